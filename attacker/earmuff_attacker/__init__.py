@@ -1,0 +1,1 @@
+"""The attacker: proxy, attacks, audit and reports."""

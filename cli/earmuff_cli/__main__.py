@@ -1,0 +1,3 @@
+from earmuff_cli.main import main
+
+main(prog_name="earmuff")

@@ -1,0 +1,28 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+model = click.option(
+    "--model", default="home", show_default=True, help="A shipped bundle's name, or a folder."
+)
+degrade = click.option(
+    "--degrade",
+    type=click.Choice(["none", "shuffle", "replace"], case_sensitive=False),
+    help="How to degrade the audio.  [default: as the model says]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+data = click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="A dataset's folder or manifest; repeat it for several.",
+)
+split = click.option(
+    "--split",
+    type=click.Choice(["val", "test"], case_sensitive=False),
+    default="val",
+    show_default=True,
+    help="Develop on val; read test once, for the bundle that you ship.",
+)

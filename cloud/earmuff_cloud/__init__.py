@@ -1,0 +1,1 @@
+"""The cloud: gRPC service, store, web and alerts."""

@@ -1,0 +1,14 @@
+"""Names for the arrays that the parts hand to each other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Audio = NDArray[np.float32]
+"""(samples,), mono, with full scale at 1."""
+
+Floats = NDArray[np.float32]
+
+Codes = NDArray[Any]
+"""(windows,) of uint8 from a discrete encoder, or (windows, dim) of float32 from a float one."""

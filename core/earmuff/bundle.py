@@ -1,0 +1,150 @@
+"""A model bundle: the folder that holds an encoder, its classifier, and how to run them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from earmuff.degradation import Degradation
+from earmuff.errors import EarmuffError
+from earmuff.features import Features
+from earmuff.gate import OTHER, Rule
+from earmuff.runtime import Session, open_session
+
+FORMAT_VERSION = 1
+MAX_CODES = 32
+SHIPPED = Path(__file__).parent / "bundles"
+ENCODER, CLASSIFIER, WEIGHTS = "encoder.onnx", "classifier.onnx", "weights.safetensors"
+MANIFEST, AUDIT = "model.json", "audit.json"
+
+
+class _Version(Struct):
+    format_version: int
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """The contents of `model.json`; docs/bundles.md describes each field."""
+
+    format_version: int = FORMAT_VERSION
+    labels: tuple[str, ...]
+    rules: dict[str, Rule]
+    discrete: bool
+    embedding_dim: Annotated[int, Meta(ge=1, le=4096)]
+    features: Features
+    degradation: Degradation
+    context_hops: Annotated[int, Meta(ge=0, le=120)]
+    delay_hops: Annotated[int, Meta(ge=1, le=2)]
+    hashes: dict[str, str] = {}
+    recipe: dict[str, Any] = {}
+    credits: tuple[str, ...] = ()
+    terms: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.labels) < 2 or len(set(self.labels)) < len(self.labels):
+            raise ValueError("labels must be two or more different names")
+        if self.discrete and (self.labels[0] != OTHER or len(self.labels) > MAX_CODES):
+            raise ValueError(f"a discrete model has at most {MAX_CODES} labels, '{OTHER}' first")
+
+    def rule(self, label: str) -> Rule:
+        return self.rules.get(label, Rule())
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A checked bundle. Its ONNX sessions open on first use, and threads may share them."""
+
+    path: Path
+    manifest: Manifest
+    _models: dict[str, bytes] = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.manifest.labels
+
+    @property
+    def sample_rate(self) -> int:
+        return self.manifest.features.sample_rate
+
+    @cached_property
+    def encoder_hash(self) -> str:
+        """SHA-256 of everything that decides what the device sends, thresholds included."""
+        m = self.manifest
+        gates = [(r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels)]
+        decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
+        encoded = msgspec.json.encode([*decides, m.context_hops, m.delay_hops])
+        return hashlib.sha256(encoded).hexdigest()
+
+    @cached_property
+    def encoder(self) -> Session:
+        return self._open(ENCODER)
+
+    @cached_property
+    def classifier(self) -> Session:
+        return self._open(CLASSIFIER)
+
+    def _open(self, name: str) -> Session:
+        try:
+            return open_session(self._models[name])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class
+            raise EarmuffError(
+                f"{self.path}: ONNX Runtime cannot load {name}; export the model again"
+            ) from error
+
+
+Model = str | PathLike[str] | Bundle
+"""The name of a shipped bundle, a bundle's folder, or a loaded bundle."""
+
+
+def load_bundle(model: Model = "home") -> Bundle:
+    """Open a bundle and check its files against their hashes. A shipped name wins over a folder."""
+    if isinstance(model, Bundle):
+        return model
+    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+    path = SHIPPED / model if model in shipped else Path(model)
+    try:
+        if not (path / MANIFEST).is_file():
+            raise EarmuffError(
+                f"{model}: not a model bundle; give a folder that holds {MANIFEST},"
+                f" or one of: {', '.join(shipped)}"
+            )
+        manifest = _read_manifest(path / MANIFEST)
+        models = {name: (path / name).read_bytes() for name in (ENCODER, CLASSIFIER)}
+    except OSError as error:
+        raise EarmuffError(f"{error.filename}: {error.strerror}; copy the bundle again") from error
+    for name, content in models.items():
+        if hashlib.sha256(content).hexdigest() != manifest.hashes.get(name):
+            raise EarmuffError(
+                f"{path / name}: does not match its hash in {MANIFEST}; copy the bundle again"
+            )
+    return Bundle(path.resolve(), manifest, models)
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        text = path.read_text("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version != FORMAT_VERSION:
+            raise EarmuffError(f"format {version}, but this earmuff reads {FORMAT_VERSION}")
+        return msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, EarmuffError) as error:
+        raise EarmuffError(f"{path}: {error}; copy the bundle again, or upgrade") from error
+
+
+def save_bundle(path: Path, manifest: Manifest, files: dict[str, bytes]) -> Bundle:
+    """Write `files` and a manifest that holds their hashes."""
+    path.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (path / name).write_bytes(content)
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    manifest = msgspec.structs.replace(manifest, hashes=manifest.hashes | hashes)
+    (path / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    return load_bundle(path)

@@ -1,0 +1,110 @@
+"""The device's half of the pipeline: degrade, log-mel, encoder, gate."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+import numpy as np
+
+from earmuff.arrays import Audio, Codes, Floats
+from earmuff.bundle import Bundle
+from earmuff.degradation import Degradation, Method, StreamDegrader
+from earmuff.features import log_mel
+from earmuff.gate import Gate
+
+_BATCH_HOPS = 16  # larger batches fall out of the processor's cache
+_LOUDEST = 1e6  # a float file may hold anything; beyond this its power would overflow
+
+
+def stream_degradation(bundle: Bundle, degrade: Method | Degradation | None) -> Degradation:
+    """The bundle's degradation, or the same with another method, or the settings given."""
+    if isinstance(degrade, Degradation):
+        return degrade
+    own = bundle.manifest.degradation
+    return msgspec.structs.replace(own, method=degrade or own.method)
+
+
+class EncoderStream:
+    """Runs a bundle's encoder (F) over one recording, which is taken to follow silence.
+
+    Window `i` stands for the second that starts at `i * HOP_SECONDS`. The output is
+    (windows, classes) of probabilities from a discrete encoder, else (windows, dim).
+    """
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._manifest = manifest = bundle.manifest
+        self._session = bundle.encoder
+        _, *states = self._session.get_inputs()
+        self._states = {state.name: np.zeros(state.shape, np.float32) for state in states}
+        self._hop = manifest.features.hop_samples
+        self._held = np.zeros(manifest.context_hops * self._hop, np.float32)
+        self._history = np.zeros(manifest.features.history_samples, np.float32)
+        self._to_skip = manifest.context_hops + manifest.delay_hops
+        self._samples = 0
+        width = len(manifest.labels) if manifest.discrete else manifest.embedding_dim
+        self._nothing = np.zeros((0, width), np.float32)
+
+    def push(self, audio: Audio, last: bool = False) -> Floats:
+        self._samples += len(audio)
+        if len(self._held):
+            audio = np.concatenate([self._held, audio])
+        if last and self._samples:
+            # Fill the last window with silence, and the time that the encoder looks past it.
+            short = max(-self._samples % self._hop, 2 * self._hop - self._samples)
+            audio = np.pad(audio, (0, short + (self._manifest.delay_hops - 1) * self._hop))
+        whole, batch = len(audio) - len(audio) % self._hop, _BATCH_HOPS * self._hop
+        self._held = audio[whole:].copy()
+        batches = [self._run(audio[i : min(i + batch, whole)]) for i in range(0, whole, batch)]
+        outputs = batches[0] if len(batches) == 1 else np.concatenate([self._nothing, *batches])
+        skip = min(self._to_skip, len(outputs))
+        self._to_skip -= skip
+        return outputs[skip:]
+
+    def _run(self, audio: Audio) -> Floats:
+        settings = self._manifest.features
+        audio = np.minimum(np.maximum(audio, -_LOUDEST), _LOUDEST)
+        features = log_mel(audio, settings, self._history)
+        if len(self._history):
+            self._history = np.concatenate([self._history, audio])[-len(self._history) :]
+        hops = features.reshape(-1, settings.hop_frames, *features.shape[1:])
+        outputs, *states = self._session.run(None, {"features": hops, **self._states})
+        self._states = dict(zip(self._states, states, strict=True))
+        return outputs
+
+
+class Embedder:
+    """Turns one recording, at the bundle's sample rate, into exactly what a device sends.
+
+    Without a `seed`, degradation is seeded by the operating system. Only tests and audits, which
+    need the same draw twice, should give one.
+    """
+
+    def __init__(
+        self, bundle: Bundle, degrade: Method | Degradation | None = None, seed: int | None = None
+    ) -> None:
+        manifest = bundle.manifest
+        self.degradation = stream_degradation(bundle, degrade)
+        rng = np.random.default_rng(seed)
+        self._degrader = StreamDegrader(self.degradation, bundle.sample_rate, rng)
+        self._encoder = EncoderStream(bundle)
+        rules = [manifest.rule(label) for label in manifest.labels]
+        self._gate = Gate(rules) if manifest.discrete else None
+        self.probabilities: Floats | None = None
+        """The latest window's class probabilities, for the device's own screen. Never send them."""
+
+    def push(self, audio: Audio, last: bool = False) -> Codes:
+        """The codes that this audio completes; with `last`, all that remain.
+
+        How many come back depends only on how many samples went in.
+        """
+        outputs = self._encoder.push(self._degrader.push(audio, last), last)
+        if self._gate is None:
+            return outputs
+        if len(outputs):
+            self.probabilities = outputs[-1]
+        return self._gate.push(outputs, last)
+
+    def stream(self, blocks: Iterable[Audio]) -> Iterator[Codes]:
+        """The codes of a whole recording, block by block."""
+        for block in blocks:
+            yield self.push(block)
+        yield self.push(np.zeros(0, np.float32), last=True)

@@ -1,0 +1,1 @@
+"""The device: capture, pacing, spool and uplink."""

@@ -1,0 +1,1 @@
+"""The attack demo and the papers' tables."""

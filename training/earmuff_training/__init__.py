@@ -1,0 +1,1 @@
+"""Datasets, mixing, networks, training, export and evaluation."""
