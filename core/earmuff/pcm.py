@@ -1,0 +1,124 @@
+"""Uncompressed audio, raw or in a WAV container, read in order so that a pipe will do.
+
+libsndfile trusts a WAV's stated length, which a pipe or a recorder that died gets wrong.
+"""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+
+from earmuff.arrays import Floats
+from earmuff.errors import EarmuffError
+
+# ffmpeg's name: libsndfile's name, bytes in a sample, WAV format tag
+_ENCODINGS = {
+    "u8": ("PCM_U8", 1, 1),
+    "s16le": ("PCM_16", 2, 1),
+    "s24le": ("PCM_24", 3, 1),
+    "s32le": ("PCM_32", 4, 1),
+    "f32le": ("FLOAT", 4, 3),
+    "f64le": ("DOUBLE", 8, 3),
+    "alaw": ("ALAW", 1, 6),
+    "mulaw": ("ULAW", 1, 7),
+}
+_BY_TAG = {(tag, size): name for name, (_, size, tag) in _ENCODINGS.items()}
+_EXTENSIBLE = 0xFFFE
+_PLACEHOLDER = 0x7FFF0000  # ffmpeg, sox, arecord and GStreamer write this or more into a pipe
+_LONGEST_HEADER = 64 << 20
+_TRAILER = re.compile(rb"\0?(?:[A-Za-z_][\w ]{3}...[\0-\x07]|ID3|TAG|APETAGEX)", re.DOTALL)
+
+
+class Truncated(EarmuffError):
+    def __init__(self, seconds: float = 0) -> None:
+        where = f" after {seconds:.1f} s" if seconds else ""
+        super().__init__(f"truncated or damaged{where}; copy or record it again")
+
+
+@dataclass(frozen=True)
+class Pcm:
+    """The layout of interleaved samples. Encodings have ffmpeg's names."""
+
+    encoding: str
+    sample_rate: int
+    channels: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Pcm":
+        """From `ENCODING:RATE[:CHANNELS]`."""
+        match = re.fullmatch(r"(\w+):([0-9]{1,9})(?::([0-9]{1,9}))?", text.strip().lower())
+        if not match or match[1] not in _ENCODINGS:
+            raise EarmuffError(
+                f"raw audio is ENCODING:RATE[:CHANNELS], such as s16le:16000:1, but got {text!r};"
+                f" the encodings are {', '.join(_ENCODINGS)}"
+            )
+        return cls(match[1], int(match[2]), int(match[3] or 1))
+
+    @property
+    def frame_bytes(self) -> int:
+        return _ENCODINGS[self.encoding][1] * self.channels
+
+    def decode(self, data: bytes) -> Floats:
+        """The whole frames in `data`, as (frames, channels)."""
+        if self.encoding == "s16le":
+            samples = np.frombuffer(data, "<i2", len(data) // self.frame_bytes * self.channels)
+            return (samples * np.float32(2**-15)).reshape(-1, self.channels)
+        import soundfile
+
+        layout = (self.sample_rate, self.channels, _ENCODINGS[self.encoding][0], "LITTLE", "RAW")
+        with soundfile.SoundFile(io.BytesIO(data), "r", *layout) as file:
+            return file.read(dtype="float32", always_2d=True)
+
+
+def is_wav(head: bytes) -> bool:
+    return head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+
+
+def read_wav_header(file: BinaryIO) -> tuple[Pcm | None, int | None]:
+    """Read from byte 12 up to the samples, and return their layout and their length in bytes.
+
+    The layout is None where they are compressed, and the length where it is not known.
+    """
+    pcm, long_size, header_bytes = None, None, 0
+    try:
+        while (chunk := struct.unpack("<4sI", file.read(8)))[0] != b"data":
+            name, size = chunk
+            header_bytes += size + 1024
+            if header_bytes > _LONGEST_HEADER:
+                raise Truncated
+            body = file.read(size + size % 2)
+            if name == b"ds64":
+                (long_size,) = struct.unpack_from("<q", body, 8)
+            elif name == b"fmt ":
+                tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", body)
+                if tag == _EXTENSIBLE:
+                    (tag,) = struct.unpack_from("<H", body, 24)
+                encoding = _BY_TAG.get((tag, (bits + 7) // 8))
+                pcm = Pcm(encoding, rate, channels) if encoding else None
+    except struct.error as error:
+        raise Truncated from error
+    if long_size is not None:
+        return pcm, long_size if long_size >= 0 else None
+    return pcm, chunk[1] if chunk[1] < _PLACEHOLDER else None
+
+
+def read_pcm(file: BinaryIO, pcm: Pcm, size: int | None, frames: int) -> Iterator[Floats]:
+    """Yield (frames, channels) for `size` bytes, or to the end where more samples follow them."""
+    step, done = frames * pcm.frame_bytes, 0
+    while data := file.read(step):
+        if size is not None and done + len(data) > size:
+            data += file.read(max(size + 9 - done - len(data), 0))
+            after = data[size - done :]
+            if len(after) < 8 or _TRAILER.match(after):
+                yield pcm.decode(data[: size - done])
+                return
+            size = None
+            data += file.read(-len(data) % step)
+        done += len(data)
+        yield pcm.decode(data)
+    if size is not None and done + pcm.frame_bytes < size:
+        raise Truncated(done / pcm.frame_bytes / pcm.sample_rate)
