@@ -23,6 +23,7 @@ class EventClip:
     split: str
     source: str
     fold: int | None = None
+    split_given: bool = True
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,17 @@ class SpeechClip:
     sex: str = ""
     text: str = ""
     raised: bool = False
+    split_given: bool = True
 
 
 @dataclass(frozen=True)
 class Corpus:
     events: tuple[EventClip, ...]
     speech: tuple[SpeechClip, ...]
+
+    @property
+    def datasets(self) -> list[str]:
+        return sorted({clip.dataset for clip in self.events + self.speech})
 
     def split(self, *names: str) -> "Corpus":
         return Corpus(

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from earmuff_cli import options
+
+if TYPE_CHECKING:
+    from earmuff.degradation import Method
+
+
+@click.command()
+@options.data
+@options.model
+@options.degrade
+@click.option(
+    "--split",
+    type=click.Choice(["val", "test", "all"], case_sensitive=False),
+    help="[default: val, and all of your own folder if the model has not learnt from it]",
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 100),
+    default=5,
+    show_default=True,
+    help="How often each clip is played, with new noise, speech and degradation.",
+)
+@click.option("--quick", is_flag=True, help="Only without speech, and with it at -5 and +5 dB.")
+@options.as_json
+def command(
+    data: tuple[Path, ...],
+    model: str,
+    degrade: "Method | None",
+    split: str | None,
+    seeds: int,
+    quick: bool,
+    as_json: bool,
+) -> None:
+    """Measure how well a model hears labelled sounds, with 95% intervals."""
+    import msgspec
+
+    from earmuff.bundle import load_bundle
+    from earmuff_training.corpus import load_corpus
+    from earmuff_training.evaluation import evaluate
+    from earmuff_training.evaluation_report import print_evaluation
+
+    result = evaluate(load_bundle(model), load_corpus(data), split, degrade, seeds, quick)
+    if as_json:
+        click.echo(msgspec.json.encode(result))
+    else:
+        print_evaluation(result)
