@@ -37,7 +37,6 @@ class Manifest(Struct, frozen=True, kw_only=True):
     embedding_dim: Annotated[int, Meta(ge=1, le=4096)]
     features: Features
     degradation: Degradation
-    context_hops: Annotated[int, Meta(ge=0, le=120)]
     delay_hops: Annotated[int, Meta(ge=1, le=2)]
     hashes: dict[str, str] = {}
     recipe: dict[str, Any] = {}
@@ -80,7 +79,7 @@ class Bundle:
         m = self.manifest
         gates = [(r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels)]
         decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
-        encoded = msgspec.json.encode([*decides, m.context_hops, m.delay_hops])
+        encoded = msgspec.json.encode([*decides, m.delay_hops])
         return hashlib.sha256(encoded).hexdigest()
 
     @cached_property

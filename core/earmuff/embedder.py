@@ -24,7 +24,7 @@ def stream_degradation(bundle: Bundle, degrade: Method | Degradation | None) -> 
 
 
 class EncoderStream:
-    """Runs a bundle's encoder (F) over one recording, which is taken to follow silence.
+    """Runs a bundle's encoder (F) over one recording.
 
     Window `i` stands for the second that starts at `i * HOP_SECONDS`. The output is
     (windows, classes) of probabilities from a discrete encoder, else (windows, dim).
@@ -36,9 +36,9 @@ class EncoderStream:
         _, *states = self._session.get_inputs()
         self._states = {state.name: np.zeros(state.shape, np.float32) for state in states}
         self._hop = manifest.features.hop_samples
-        self._held = np.zeros(manifest.context_hops * self._hop, np.float32)
+        self._held = np.zeros(0, np.float32)
         self._history = np.zeros(manifest.features.history_samples, np.float32)
-        self._to_skip = manifest.context_hops + manifest.delay_hops
+        self._to_skip = manifest.delay_hops
         self._samples = 0
         width = len(manifest.labels) if manifest.discrete else manifest.embedding_dim
         self._nothing = np.zeros((0, width), np.float32)

@@ -1,0 +1,171 @@
+"""The encoders (F): log-mel features to an embedding for each window."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from earmuff.features import Features
+
+
+class Encoder(nn.Module, ABC):
+    """`forward` takes whole scenes, for training; `step` takes a stream, for the device."""
+
+    delay_hops: int
+    """`step` gives the window that began this many hops before each hop."""
+
+    def __init__(self, features: Features) -> None:
+        super().__init__()
+        self.hop_shape = (features.hop_frames, features.channels, features.mels)
+
+    @abstractmethod
+    def forward(self, features: Tensor) -> Tensor:
+        """(batch, frames, channels, mels) -> (batch, hops - 1, dim)"""
+
+    @abstractmethod
+    def initial_states(self) -> list[Tensor]:
+        """What `step` remembers of the past, at the start of a stream: zeros."""
+
+    @abstractmethod
+    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
+        """(hops, frames, channels, mels), states -> (hops, dim), states"""
+
+
+class ThesisEncoder(Encoder):
+    """The CNN of Tran 2023, which hears each second alone.
+
+    Set `mean` and `deviation`, each (mels,), from the training set.
+    """
+
+    delay_hops = 1
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, features: Features, embedding_dim: int) -> None:
+        super().__init__(features)
+        self.register_buffer("mean", torch.zeros(features.mels))
+        self.register_buffer("deviation", torch.ones(features.mels))
+        layers: list[nn.Module] = []
+        for inputs, outputs in [(features.channels, 64), (64, 128), (128, 256), (256, 512)]:
+            layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)]
+            layers += [nn.BatchNorm2d(outputs), nn.MaxPool2d(2)]
+        self.convolutions = nn.Sequential(*layers[:-1])
+        self.project = nn.Linear(512, embedding_dim)
+
+    def forward(self, features: Tensor) -> Tensor:
+        hops = features.unflatten(1, (-1, self.hop_shape[0]))
+        windows = torch.cat([hops[:, :-1], hops[:, 1:]], dim=2)
+        return self._embed(windows.flatten(0, 1)).unflatten(0, windows.shape[:2])
+
+    def initial_states(self) -> list[Tensor]:
+        return [torch.zeros(1, *self.hop_shape)]
+
+    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
+        before = torch.cat([states[0], hops])[:-1]
+        return self._embed(torch.cat([before, hops], dim=1)), hops[-1:]
+
+    def _embed(self, windows: Tensor) -> Tensor:
+        """(windows, frames, channels, mels) -> (windows, dim)"""
+        images = ((windows - self.mean) / self.deviation).transpose(1, 2)
+        return self.project(self.convolutions(_fastest_layout(images)).amax(dim=(2, 3)))
+
+
+class SmallEncoder(Encoder):
+    """Hears each frame once, and cannot tell in which order a block's frames came.
+
+    Convolutions along frequency describe each frame, and the descriptions are pooled over each
+    block of a quarter second. So the default shuffle, which moves frames within those blocks,
+    costs no accuracy, and nothing that it destroys can reach the embedding. Convolutions over
+    blocks then describe each hop. A window's embedding comes from its own two hops, the two
+    before and the one after.
+    """
+
+    delay_hops = 2
+    _CONTEXT_HOPS = 5
+    _BLOCK_WIDTH = 64
+    _HOP_WIDTH = 192
+    _RANGE = 16.0  # about 70 dB below a block's level, in nepers of power
+    position: Tensor
+
+    def __init__(self, features: Features, embedding_dim: int) -> None:
+        super().__init__(features)
+        if features.hop_frames % 2 or features.mels % 16:
+            raise ValueError("the small encoder needs an even number of frames a hop, 16n mels")
+        self.register_buffer("position", torch.linspace(-2, 2, features.mels), persistent=False)
+        self.frames = nn.Sequential(
+            _convolution(features.channels + 3, 32, (1, 6), (1, 2)),
+            _convolution(32, 48, (1, 4), (1, 2)),
+            _convolution(48, 64, (1, 3), (1, 1)),
+        )
+        self.blocks = _convolution(128, self._BLOCK_WIDTH, (1, 1), (1, 1))
+        self.hops = nn.Sequential(
+            _convolution(self._BLOCK_WIDTH, 96, (3, 3), (1, 2)),
+            _convolution(96, 128, (2, 3), (2, 2)),
+            nn.Dropout(0.1),
+            _convolution(128, self._HOP_WIDTH, (1, features.mels // 16), (1, 1), pad=False),
+        )
+        self.head = nn.Sequential(
+            nn.Dropout(0.15),
+            nn.Linear(3 * self._HOP_WIDTH, 192),
+            nn.ReLU(inplace=True),
+            nn.Linear(192, embedding_dim),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        blocks = self._describe_blocks(features).unflatten(0, (len(features), -1))
+        blocks = functional.pad(blocks.squeeze(3).transpose(1, 2), (0, 0, 2, 0))
+        hops = self.hops(_fastest_layout(blocks)).squeeze(3).transpose(1, 2)
+        return self._describe_windows(functional.pad(hops, (0, 0, 2, 1)))
+
+    def initial_states(self) -> list[Tensor]:
+        return [
+            torch.zeros(1, self._BLOCK_WIDTH, 2, self.hop_shape[2] // 4),
+            torch.zeros(1, self._CONTEXT_HOPS - 1, self._HOP_WIDTH),
+        ]
+
+    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
+        blocks = torch.cat([states[0], self._describe_blocks(hops).transpose(0, 2)], dim=2)
+        described = torch.cat([states[1], self.hops(blocks).squeeze(3).transpose(1, 2)], dim=1)
+        windows = self._describe_windows(described).squeeze(0)
+        return windows, blocks[:, :, -2:], described[:, 1 - self._CONTEXT_HOPS :]
+
+    def _describe_blocks(self, features: Tensor) -> Tensor:
+        """(..., channels, mels) -> (blocks, width, 1, mels / 4)"""
+        frames, channels, mels = self.hop_shape
+        spectra = features.reshape(-1, frames // 2, channels, mels).transpose(1, 2)
+        level = spectra[:, :1].amax(dim=(2, 3), keepdim=True)
+        spectra = (spectra - level).clamp(min=-self._RANGE) * 0.25 + 1.5
+        first = spectra[:, :1]
+        context = [first.mean(dim=2, keepdim=True), level * 0.125 + 0.5, self.position]
+        planes = torch.cat([spectra, *(plane.expand_as(first) for plane in context)], dim=1)
+        described = self.frames(_fastest_layout(planes))
+        pool = (frames // 2, 1)
+        pooled = [functional.avg_pool2d(described, pool), functional.max_pool2d(described, pool)]
+        return self.blocks(torch.cat(pooled, dim=1))
+
+    def _describe_windows(self, hops: Tensor) -> Tensor:
+        """(batch, hops, width) -> (batch, hops - 4, dim)"""
+        image, pool = hops.unsqueeze(1), (self._CONTEXT_HOPS, 1)
+        around = [functional.avg_pool2d(image, pool, 1), functional.max_pool2d(image, pool, 1)]
+        inside = torch.maximum(image[:, :, 2:-2], image[:, :, 3:-1])
+        return self.head(torch.cat([inside, *around], dim=3).squeeze(1))
+
+
+def _convolution(
+    inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int], pad: bool = True
+) -> nn.Module:
+    """Over (time, frequency), padded only in frequency."""
+    padding = (0, (kernel[1] - 1) // 2 if pad else 0)
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _fastest_layout(images: Tensor) -> Tensor:
+    """Channels last, which PyTorch's convolutions prefer. ONNX Runtime chooses for itself."""
+    if torch.compiler.is_exporting():
+        return images
+    return torch.empty_like(images, memory_format=torch.channels_last).copy_(images)

@@ -1,0 +1,158 @@
+"""Networks to a bundle, checked against PyTorch, and a bundle's weights back to networks."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from earmuff.bundle import CLASSIFIER, ENCODER, WEIGHTS, Bundle, Manifest, save_bundle
+from earmuff.classifier import class_scores
+from earmuff.embedder import EncoderStream
+from earmuff.errors import EarmuffError
+from earmuff.features import log_mel
+from earmuff_training.networks import Networks
+from earmuff_training.recipe import Recipe
+
+_PARITY = 1e-3
+_SHIPPED = ("encoder.", "quantiser.", "classifier.")
+
+
+class _Device(nn.Module):
+    def __init__(self, networks: Networks) -> None:
+        super().__init__()
+        self.encoder, self.quantiser = networks.encoder, networks.quantiser
+
+    def forward(self, features: Tensor, states: list[Tensor]) -> tuple[Tensor, ...]:
+        embeddings, *states = self.encoder.step(features, *states)
+        return self.finish(embeddings), *states
+
+    def finish(self, embeddings: Tensor) -> Tensor:
+        return self.quantiser(embeddings).softmax(dim=-1) if self.quantiser else embeddings
+
+
+class _Cloud(nn.Module):
+    def __init__(self, networks: Networks) -> None:
+        super().__init__()
+        self.quantiser, self.classifier = networks.quantiser, networks.classifier
+
+    def forward(self, codes: Tensor) -> Tensor:
+        embeddings = self.quantiser.codebook.index_select(0, codes) if self.quantiser else codes
+        return self.classifier(embeddings).softmax(dim=-1)
+
+
+def export_bundle(
+    recipe: Recipe,
+    networks: Networks,
+    labels: Sequence[str],
+    folder: Path,
+    credits: Sequence[str] = (),
+    terms: str = "",
+) -> Bundle:
+    """Write F and C as a bundle, and refuse it unless ONNX Runtime agrees with PyTorch."""
+    networks = copy.deepcopy(networks).cpu().eval()
+    # Kernels are stored at half precision. Rounding them first keeps the ONNX files true to them.
+    weights = {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).contiguous()
+        for name, tensor in networks.state_dict().items()
+        if name.startswith(_SHIPPED)
+    }
+    networks.load_state_dict(weights, strict=False)
+    encoder, discrete = networks.encoder, networks.quantiser is not None
+    dim, states = recipe.network.embedding_dim, encoder.initial_states()
+    names = [f"state_{number}" for number in range(len(states))]
+    codes = torch.arange(len(labels)) if discrete else torch.randn(3, dim)
+    files = {
+        ENCODER: _to_onnx(
+            _Device(networks),
+            (torch.zeros(3, *encoder.hop_shape), states),
+            ["features", *names],
+            ["outputs", *(f"next_{name}" for name in names)],
+        ),
+        CLASSIFIER: _to_onnx(_Cloud(networks), (codes,), ["codes"], ["scores"]),
+        WEIGHTS: safetensors.torch.save(weights),
+    }
+    described = msgspec.to_builtins(recipe)
+    del described["rules"]
+    described["network"]["start_from"] = Path(recipe.network.start_from).name
+    manifest = Manifest(
+        labels=tuple(labels),
+        rules={label: rule for label, rule in recipe.rules.items() if label in labels},
+        discrete=discrete,
+        embedding_dim=dim,
+        features=recipe.features,
+        degradation=recipe.degradation,
+        delay_hops=encoder.delay_hops,
+        recipe=described,
+        credits=tuple(credits),
+        terms=terms,
+    )
+    bundle = save_bundle(folder, manifest, files)
+    if (gap := parity_gap(networks, bundle, codes)) > _PARITY:
+        (folder / ENCODER).unlink()
+        raise EarmuffError(f"{folder}: ONNX differs from PyTorch by {gap:.2g}; please report this")
+    return bundle
+
+
+@torch.no_grad()
+def parity_gap(networks: Networks, bundle: Bundle, codes: Tensor) -> float:
+    """The largest relative difference between the bundle, streamed, and the networks."""
+    settings = bundle.manifest.features
+    noise = np.random.default_rng(0).standard_normal(8 * settings.hop_samples, np.float32)
+    audio = noise * np.sin(np.linspace(0, 20, len(noise), dtype=np.float32)) ** 8 * 0.1
+    stream = EncoderStream(bundle)
+    streamed = np.concatenate([stream.push(piece) for piece in np.array_split(audio, 5)])
+    whole = networks.encoder(torch.from_numpy(log_mel(audio, settings))[None])[0]
+    pairs = [
+        (streamed, _Device(networks).finish(whole).numpy()[: len(streamed)]),
+        (class_scores(bundle, codes.numpy()), _Cloud(networks)(codes).numpy()),
+    ]
+    return max(float(np.abs(a - b).max() / max(np.abs(b).max(), 1)) for a, b in pairs)
+
+
+def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> None:
+    """Start from a bundle's encoder, and from its codes and classifier for the labels it has."""
+    try:
+        stored = safetensors.torch.load_file(bundle.path / WEIGHTS)
+        weights = networks.state_dict()
+        shared = [label for label in labels if label in bundle.labels]
+        ours = [labels.index(label) for label in shared]
+        theirs = [bundle.labels.index(label) for label in shared]
+        for name, tensor in weights.items():
+            if name.startswith("encoder."):
+                tensor.copy_(stored[name])
+            elif name in stored:
+                tensor[ours] = stored[name][theirs].float()
+    except (OSError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
+        raise EarmuffError(
+            f"{bundle.path}: its {WEIGHTS} is missing or is for another network;"
+            " start from a bundle with the recipe's encoder and features"
+        ) from error
+
+
+def _to_onnx(module: nn.Module, example: tuple, inputs: list[str], outputs: list[str]) -> bytes:
+    """One self-contained file whose first input has any length."""
+    shapes = [{0: torch.export.Dim("rows", min=1)}, *([None] * len(s) for s in example[1:])]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module.eval(),
+            example,
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_shapes=shapes,
+            opset_version=18,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    for part in [graph, *graph.node, *graph.value_info, *graph.input, *graph.output]:
+        part.ClearField("metadata_props")  # stack traces, with the paths of this machine
+    return model.SerializeToString()

@@ -1,0 +1,216 @@
+"""Mixes training scenes on the fly, each twice: without speech and with it.
+
+Sounds are added as mel power rather than as audio, so that a stem's costly augmentation and its
+spectra serve several scenes.
+"""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from earmuff.arrays import Floats
+from earmuff.degradation import frame_order
+from earmuff.errors import EarmuffError
+from earmuff.features import log_power, mel_frequencies
+from earmuff_training import acoustics
+from earmuff_training.batches import UNSURE, Batch, Source
+from earmuff_training.corpus import Corpus
+from earmuff_training.recipe import Recipe
+from earmuff_training.stems import Stem, StemMaker
+
+_HEARD, _UNHEARD = 10**-1.2, 10**-3.0  # a window's energy against the loudest second's
+_MINED_SHARE = 0.3
+_VALIDATION_STEPS = 24
+
+
+class _Pool:
+    """An endless numbered series of stems, of which a sliding stretch is in use."""
+
+    def __init__(
+        self, make: Callable[[Generator], Stem], seed: Sequence[int], size: int, uses: float
+    ) -> None:
+        self.size, self._uses = size, uses
+        self.stem = lru_cache(2 * size)(lambda number: make(np.random.default_rng([*seed, number])))
+
+    def draw(self, scenes_so_far: int, rng: Generator) -> int:
+        """A stem's number. A new stem joins every `uses` scenes."""
+        return int(scenes_so_far / self._uses + rng.integers(self.size))
+
+
+class Mixer(Source):
+    """Scenes from `corpus`; those from `held_out` serve for validation."""
+
+    def __init__(self, recipe: Recipe, corpus: Corpus, held_out: Corpus | None = None) -> None:
+        self._recipe, self._held_out = recipe, held_out
+        features = recipe.features
+        maker = StemMaker(corpus, recipe.data, features)
+        self.labels, self.fine_labels = maker.labels, maker.fine_labels
+        self.steps_per_epoch = recipe.schedule.steps_per_epoch
+        names = [
+            f"{clip.path.parent.name}/{clip.path.name}" for clip in corpus.events + corpus.speech
+        ]
+        self.fingerprint = hashlib.sha256(ascii(names).encode()).hexdigest()
+        self._events = _Pool(maker.event, (recipe.seed, 1), 768, 9)
+        self._others = _Pool(maker.other, (recipe.seed, 2), 768, 16)
+        self._voices = _Pool(maker.speech, (recipe.seed, 3), 768, 12)
+        self._rooms = _Pool(maker.room, (recipe.seed, 4), 128, 100)
+        self._mined: deque[int] = deque(maxlen=384)
+        self._lone_voices: dict[int, int] = {}
+        self._frames = recipe.data.scene_hops * features.hop_frames
+        self._hz = mel_frequencies(features)[1:-1]
+        rng = np.random.default_rng([recipe.seed, 5])
+        curves = [acoustics.random_curve(self._hz, rng.uniform(0, 6), rng) for _ in range(2048)]
+        self._curves = 10 ** (np.stack(curves) / 10)
+        self._microphones = np.stack([self._microphone(rng) for _ in range(2048)])
+        # Two sounds in one band interfere: their powers add only on average.
+        shape = (8 * self._frames, features.channels, features.mels)
+        bins = np.maximum(np.gradient(self._hz) / 70, 1)
+        self._interference = (2 * np.cos(rng.uniform(0, np.pi, shape)) * 0.9 / bins**0.5).astype(
+            "f"
+        )
+        moved = recipe.degradation.frame_samples(features.sample_rate)
+        if recipe.degradation.method != "none" and moved != features.frame_samples:
+            raise EarmuffError("the degradation's frame_ms must match the features' frame_samples")
+
+    def batches(self, epoch: int) -> Iterator[Batch]:
+        for step in range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch):
+            yield self._batch(step)
+
+    def validation(self) -> Sequence[Batch]:
+        return self._validation
+
+    def mine(self, alarms: Tensor) -> None:
+        """Remember the voices that raised an event on their own, to bring them back."""
+        self._mined.extend(v for scene, v in self._lone_voices.items() if alarms[scene] > 0.1)
+
+    def state(self) -> Tensor:
+        return torch.tensor(list(self._mined), dtype=torch.int64)
+
+    def restore(self, state: Tensor) -> None:
+        self._mined.extend(state.tolist())
+
+    @cached_property
+    def _validation(self) -> list[Batch]:
+        if self._held_out is None:
+            return []
+        mixer = Mixer(self._recipe, self._held_out)
+        return [mixer._batch(step) for step in range(min(_VALIDATION_STEPS, self.steps_per_epoch))]
+
+    def _batch(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._recipe.seed, 0, step])
+        pairs = self._recipe.schedule.batch_size // 2
+        self._lone_voices = {}
+        scenes = [self._scene(step * pairs, pairs + number, rng) for number in range(pairs)]
+        power, labels, speech, fine = (np.stack(p, axis=1) for p in zip(*scenes, strict=True))
+        parts = (log_power(power), labels, speech, fine)
+        return Batch(*(torch.from_numpy(part).flatten(0, 1) for part in parts), paired=True)
+
+    def _scene(self, so_far: int, number: int, rng: Generator) -> tuple[np.ndarray, ...]:
+        """Power, labels, speech and fine labels, each with a first axis of (without, with)."""
+        data = self._recipe.data
+        kind, level_db = rng.random(), rng.uniform(-52, -12)
+        labels = fine = np.zeros(data.scene_hops - 1, np.int64)
+        voice = self._voices.draw(so_far, rng)
+        if kind < data.class_share + data.other_share:
+            pool = self._events if kind < data.class_share else self._others
+            stem = pool.stem(pool.draw(so_far, rng))
+            power, energy = self._place(stem, level_db, rng)
+            labels, fine = self._label(stem, energy)
+            noise_db, speech_db = level_db - rng.uniform(10, 50), level_db + rng.uniform(-10, 9)
+            if rng.random() < 0.3:
+                behind = self._others.stem(self._others.draw(so_far, rng))
+                power += self._place(behind, level_db - rng.uniform(8, 25), rng)[0]
+        else:
+            power = np.zeros((self._frames, *self._interference.shape[1:]), np.float32)
+            noise_db = rng.uniform(-80, -28)
+            speech_db = min(noise_db + rng.uniform(0, 45), -10)
+            if self._mined and rng.random() < _MINED_SHARE:
+                voice = self._mined[rng.integers(len(self._mined))]
+            self._lone_voices[number] = voice
+        if rng.random() < 0.9:
+            room = self._rooms.stem(self._rooms.draw(so_far, rng))
+            power = self._add(power, self._place(room, noise_db, rng, fill=True)[0], rng)
+        spoken, energy = self._place(self._voices.stem(voice), speech_db, rng)
+        speech = (self._per_window(energy) > _HEARD / 4).astype(np.float32)
+        pair = self._capture(np.stack([power, self._add(power, spoken, rng)]), rng)
+        return pair, np.stack([labels] * 2), np.stack([0 * speech, speech]), np.stack([fine] * 2)
+
+    def _place(
+        self, stem: Stem, level_db: float, rng: Generator, fill: bool = False
+    ) -> tuple[Floats, Floats]:
+        """A scene's worth of a stem, equalised at random: its power, and its energy at 0 dB."""
+        frames, length = self._frames, len(stem.energy)
+        if fill:
+            taken = (rng.integers(length) + np.arange(frames)) % length
+            power, energy = stem.power[taken], stem.energy[taken]
+        else:
+            cumulative = stem.energy.cumsum()
+            moment = int(np.searchsorted(cumulative, rng.random() * cumulative[-1]))
+            start = moment - int(rng.uniform(0.05, 0.8) * frames)
+            if length > frames and rng.random() < 0.6:
+                start = min(max(start, 0), length - frames)
+            low, high = max(start, 0), min(start + frames, length)
+            power = np.zeros((frames, *stem.power.shape[1:]), np.float32)
+            energy = np.zeros(frames, np.float32)
+            power[low - start : high - start] = stem.power[low:high]
+            energy[low - start : high - start] = stem.energy[low:high]
+        curve = self._curves[rng.integers(len(self._curves))] * 10 ** (level_db / 10)
+        if rng.random() < 0.3:
+            curve = curve * self._microphones[rng.integers(len(self._microphones))]
+        power *= curve
+        return power, energy
+
+    def _add(self, first: Floats, second: Floats, rng: Generator) -> Floats:
+        start = rng.integers(len(self._interference) - self._frames)
+        total = np.sqrt(first * second)
+        total *= self._interference[start : start + self._frames]
+        total += first
+        total += second
+        return total
+
+    def _per_window(self, energy: Floats) -> Floats:
+        hops = energy.reshape(self._recipe.data.scene_hops, -1).mean(axis=1)
+        return (hops[:-1] + hops[1:]) / 2
+
+    def _label(self, stem: Stem, energy: Floats) -> tuple[np.ndarray, np.ndarray]:
+        """A window has the stem's labels where that is loud, and none where it is only faint."""
+        loudness = self._per_window(energy)
+        heard, faint = loudness > _HEARD, np.where(loudness > _UNHEARD, UNSURE, 0)
+        labels = np.where(heard, stem.label, faint if stem.label else 0)
+        return labels, np.where(heard, stem.fine, faint)
+
+    def _microphone(self, rng: Generator) -> Floats:
+        """A power response: it may lack bass, and treble too, like a camera's at 8 kHz."""
+        response = np.ones_like(self._hz)
+        if rng.random() < 0.4:
+            response /= 1 + (rng.uniform(60, 400) / self._hz) ** rng.choice([2, 4])
+        if rng.random() < 0.35:
+            edge = rng.choice([rng.uniform(3400, 4000), rng.uniform(2500, 7800)])
+            slope = np.minimum(self._hz / edge, 3) ** float(rng.choice([4, 12, 60]))
+            response *= 1 / (1 + slope) + 1e-7
+        return response
+
+    def _capture(self, pair: Floats, rng: Generator) -> Floats:
+        """What a microphone and the device's degradation do to both of a pair of scenes."""
+        recipe = self._recipe
+        if rng.random() < 0.4:
+            pair *= self._microphones[rng.integers(len(self._microphones))]
+        if rng.random() < 0.12:
+            seed, size = rng.integers(2**32), recipe.features.frame_samples
+            to_mean_square = np.gradient(self._hz) / (0.1875 * size**2)  # Parseval, for Hann
+            for power in pair:
+                levels = 10 * np.log10(power[:, 0] @ to_mean_square + 1e-12)
+                seconds = size / recipe.features.sample_rate
+                gains = acoustics.control_gains_db(levels, seconds, np.random.default_rng(seed))
+                power *= 10 ** (gains[:, None, None] / 10)
+        if rng.random() < 0.05:  # the recording ends
+            pair[:, rng.integers(self._frames - recipe.features.hop_frames, self._frames) :] = 0
+        if rng.random() < recipe.data.degraded_share:
+            pair = pair[:, frame_order(self._frames, recipe.degradation, rng)]
+        return pair

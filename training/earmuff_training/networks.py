@@ -1,0 +1,78 @@
+"""The networks that train together: an encoder (F), a classifier (C) and a discriminator (D)."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from earmuff.errors import EarmuffError
+from earmuff_training.encoders import SmallEncoder, ThesisEncoder
+from earmuff_training.recipe import Recipe
+
+
+class Classifier(nn.Linear):
+    """C: (..., dim) -> (..., classes) of logits."""
+
+
+class Discriminator(nn.Module):
+    """D, and the attacker's D': (..., dim) -> (...,), the logit that someone speaks."""
+
+    def __init__(self, embedding_dim: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, outputs in [(embedding_dim, 48), (48, 32), (32, 16), (16, 1)]:
+            layers += [nn.Linear(inputs, outputs), nn.LeakyReLU()]
+        self.layers = nn.Sequential(*layers[:-1])
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        return self.layers(embeddings).squeeze(-1)
+
+
+class Quantiser(nn.Module):
+    """The end of a discrete encoder: a codebook with one embedding for each class."""
+
+    def __init__(self, embedding_dim: int, codes: int) -> None:
+        super().__init__()
+        self.codebook = nn.Parameter(nn.init.orthogonal_(torch.empty(codes, embedding_dim)))
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        """(..., dim) -> (..., codes): logits that fall with the squared distance to each code."""
+        return embeddings @ self.codebook.T - self.codebook.square().sum(dim=1) / 2
+
+
+class Networks(nn.Module):
+    """`fine` predicts the datasets' own labels, and whether someone speaks. It is only a teaching
+    aid, as is `discriminator`: neither is exported.
+    """
+
+    def __init__(self, recipe: Recipe, classes: int, fine_labels: int = 0) -> None:
+        super().__init__()
+        dim = recipe.network.embedding_dim
+        kind = SmallEncoder if recipe.network.encoder == "small" else ThesisEncoder
+        try:
+            self.encoder = kind(recipe.features, dim)
+        except ValueError as error:
+            raise EarmuffError(f"{error}; change the recipe's features") from error
+        self.quantiser = Quantiser(dim, classes) if recipe.method.name == "private" else None
+        self.classifier = Classifier(dim, classes)
+        self.discriminator = Discriminator(classes if self.quantiser else dim)
+        self.fine = nn.Linear(dim, fine_labels + 1)
+        if self.quantiser:
+            # From the first step, each code stands for its own class.
+            self.classifier.weight.data = 4 * self.quantiser.codebook.data.clone()
+
+
+class _Reversal(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: float) -> Tensor:
+        ctx.weight = weight
+        return inputs.view_as(inputs)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return -ctx.weight * gradient, None
+
+
+def reverse_gradient(inputs: Tensor, weight: float) -> Tensor:
+    """The gradient reversal layer: passes `inputs` on, and their gradient back times `-weight`."""
+    return _Reversal.apply(inputs, weight)

@@ -1,0 +1,118 @@
+"""Recipes: TOML files that say what to train, on what, and how."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from earmuff.degradation import Degradation
+from earmuff.errors import EarmuffError
+from earmuff.features import Features
+from earmuff.gate import Rule
+
+NAMED = Path(__file__).parent / "recipes"
+_MAX_BASES = 8
+
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Weight = Annotated[float, Meta(ge=0)]
+
+
+class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """Each scene holds a class's sound, some other sound, or with the remaining share, a room.
+
+    `favoured` classes share half of the class scenes between them.
+    """
+
+    classes: tuple[str, ...] = ()
+    favoured: tuple[str, ...] = ()
+    splits: tuple[Literal["train", "val"], ...] = ("train",)
+    scene_hops: Annotated[int, Meta(ge=2, le=40)] = 6
+    class_share: Share = 0.55
+    other_share: Share = 0.27
+    degraded_share: Share = 0.6
+
+
+class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """`start_from` is a bundle to fine-tune."""
+
+    encoder: Literal["small", "thesis"] = "small"
+    embedding_dim: Annotated[int, Meta(ge=1, le=4096)] = 64
+    start_from: str = ""
+
+
+class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """The gradient reversal's lambda is 0 for `warmup_epochs`, then follows Ganin and Lempitsky's
+    schedule up to `reversal_weight`. Its beta reaches 1 at `horizon_epochs`, or at the last epoch.
+    """
+
+    name: Literal["baseline", "adversarial", "rdal", "private"] = "private"
+    warmup_epochs: Annotated[int, Meta(ge=0)] = 0
+    horizon_epochs: Count | None = None
+    gamma: Weight = 10
+    reversal_weight: Weight = 1
+    renew_epochs: Count = 2
+    fine_weight: Weight = 0
+    pair_weight: Weight = 1
+    alarm_weight: Weight = 1
+
+
+class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
+    """`patience_epochs` stops training once D's validation loss has not risen for that long."""
+
+    epochs: Count = 20
+    steps_per_epoch: Count = 250
+    batch_size: Annotated[int, Meta(ge=2, le=4096)] = 32
+    optimiser: Literal["muon", "adamw", "sgd"] = "adamw"
+    learning_rate: Annotated[float, Meta(gt=0)] = 0.003
+    momentum: Share = 0.9
+    weight_decay: Weight = 0
+    anneal: bool = True
+    patience_epochs: Count | None = None
+
+
+class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
+    seed: Annotated[int, Meta(ge=0)] = 0
+    data: DataSettings = DataSettings()
+    features: Features = Features()
+    degradation: Degradation = Degradation()
+    network: NetworkSettings = NetworkSettings()
+    method: MethodSettings = MethodSettings()
+    schedule: Schedule = Schedule()
+    rules: dict[str, Rule] = {}
+
+
+def load_recipe(name: str | Path, changes: dict[str, Any] | None = None) -> Recipe:
+    """Read a named recipe or a TOML file, with `changes` laid over it, table by table."""
+    try:
+        return msgspec.convert(overlay(_tables(str(name), Path(), 0), changes or {}), Recipe)
+    except msgspec.ValidationError as error:
+        raise EarmuffError(f"{name}: {error}; docs/training.md lists the settings") from error
+
+
+def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = overlay(base[key], value) if both else value
+    return merged
+
+
+def _tables(name: str, folder: Path, depth: int) -> dict[str, Any]:
+    """A recipe's own tables over those of its `base`."""
+    named = sorted(path.stem for path in NAMED.glob("*.toml"))
+    path = NAMED / f"{name}.toml" if name in named else folder / name
+    if not path.is_file():
+        raise EarmuffError(
+            f"{name}: no such recipe; give a TOML file or one of: {', '.join(named)}"
+        )
+    if depth > _MAX_BASES:
+        raise EarmuffError(f"{name}: more than {_MAX_BASES} bases deep; is it its own base?")
+    try:
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        raise EarmuffError(f"{path}: not readable as UTF-8 TOML: {error}") from error
+    base = tables.pop("base", None)
+    return overlay(_tables(str(base), path.parent, depth + 1), tables) if base else tables

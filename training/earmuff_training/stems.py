@@ -1,0 +1,158 @@
+"""Stems: single sounds, augmented as audio and then kept as mel power for the mixer to add up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from numpy.random import Generator
+
+from earmuff.arrays import Audio, Floats
+from earmuff.features import Features, mel_power
+from earmuff.gate import OTHER
+from earmuff_training import acoustics, synthesis
+from earmuff_training.classes import class_of
+from earmuff_training.corpus import Corpus, EventClip, SpeechClip, clip_audio
+from earmuff_training.recipe import DataSettings
+
+ROOM = "(room)"
+_LONGEST_SECONDS = 5
+_SYNTHETIC_OTHER_SHARE = 0.14
+_VOICES = ("laughing",)  # labelled as events, yet as secret as speech
+
+
+@dataclass(frozen=True)
+class Stem:
+    """Scaled so that its loudest second is at 0 dB."""
+
+    power: Floats  # (frames, channels, mels)
+    energy: Floats  # (frames,), the mean square of each frame's samples
+    label: int = 0
+    fine: int = 0
+
+
+class StemMaker:
+    """Makes a random stem of each kind. All chance comes from the generator that it is given."""
+
+    def __init__(self, corpus: Corpus, data: DataSettings, features: Features) -> None:
+        self._features, self._rate = features, features.sample_rate
+        self.labels = (OTHER, *data.classes)
+        self._clips: dict[str | None, list[EventClip]] = defaultdict(list)
+        for clip in corpus.events:
+            self._clips[class_of(clip.label, self.labels)].append(clip)
+        self._odds = {name: _even_odds(clips) for name, clips in self._clips.items()}
+        own = {clip.label for name in self.labels for clip in self._clips[name]}
+        synthetic = {f"({make.__name__})" for make in synthesis.NEGATIVES}
+        self.fine_labels = (ROOM, *sorted(own | synthetic | set(data.classes)))
+        favoured = np.isin(data.classes, data.favoured)
+        odds = 1 / len(favoured) + favoured / max(favoured.sum(), 1)
+        self._class_odds = odds / odds.sum()
+        laughter = [clip for clip in self._clips[OTHER] if clip.label in _VOICES]
+        self._voices: list[SpeechClip | EventClip] = [*corpus.speech, *laughter]
+        odds = np.array(
+            [4.0 if clip.raised else 1.0 for clip in corpus.speech] + [6] * len(laughter)
+        )
+        self._voice_odds = odds / odds.sum()
+
+    def event(self, rng: Generator) -> Stem:
+        label = 1 + int(rng.choice(len(self._class_odds), p=self._class_odds))
+        name = self.labels[label]
+        synthesise, share = synthesis.POSITIVES.get(name, (None, 0))
+        if synthesise and rng.random() < share:
+            return self._sound(synthesise(self._rate, rng).astype(np.float32), label, name, rng)
+        return self._recorded(label, rng)
+
+    def other(self, rng: Generator) -> Stem:
+        if self._clips[OTHER] and rng.random() > _SYNTHETIC_OTHER_SHARE:
+            return self._recorded(0, rng)
+        make = synthesis.NEGATIVES[rng.integers(len(synthesis.NEGATIVES))]
+        return self._sound(make(self._rate, rng).astype(np.float32), 0, f"({make.__name__})", rng)
+
+    def speech(self, rng: Generator) -> Stem:
+        """One or two utterances without their outer silence, at another pitch, maybe whispered."""
+        pieces: list[Audio] = []
+        while sum(map(len, pieces)) < 3 * self._rate and len(pieces) < 3:
+            clip = self._voices[rng.choice(len(self._voices), p=self._voice_odds)]
+            utterance = _trim(_excerpt(clip_audio(clip, self._rate), self._rate, rng))
+            level = acoustics.level_db(utterance) + rng.uniform(-3, 3)
+            pause = int(rng.uniform(0, 0.5) * self._rate)
+            pieces.append(np.pad(utterance * acoustics.amplitude(-level), (0, pause)))
+        audio = np.concatenate(pieces)[: _LONGEST_SECONDS * self._rate]
+        if rng.random() < 0.6:
+            audio = self._change_speed(audio, np.exp(rng.uniform(-0.2, 0.3)))
+        if rng.random() < 0.06:
+            audio = _whisper(audio, self._rate, rng)
+        return self._stem(self._record(audio, 0.45, rng))
+
+    def room(self, rng: Generator) -> Stem:
+        return self._stem(acoustics.room_noise(_LONGEST_SECONDS * self._rate, self._rate, 0, rng))
+
+    def _recorded(self, label: int, rng: Generator) -> Stem:
+        name = self.labels[label]
+        clips, odds = self._clips[name], self._odds[name]
+        clip = clips[rng.choice(len(clips), p=odds)]
+        audio = _excerpt(clip_audio(clip, self._rate), self._rate, rng)
+        if rng.random() < 0.85:
+            audio = self._change_speed(audio, np.exp(rng.uniform(-0.22, 0.22)))
+        return self._sound(audio, label, clip.label, rng)
+
+    def _sound(self, audio: Audio, label: int, fine: str, rng: Generator) -> Stem:
+        return self._stem(self._record(audio, 0.35, rng), label, self.fine_labels.index(fine))
+
+    def _change_speed(self, audio: Audio, speed: float) -> Audio:
+        # Round ratios resample several times faster.
+        return soxr.resample(audio, round(40 * speed), 40, "MQ")
+
+    def _record(self, audio: Audio, reverberant_share: float, rng: Generator) -> Audio:
+        """Through a room, into a microphone that may overload."""
+        audio = np.pad(audio, (rng.integers(self._features.frame_samples), 0))
+        if rng.random() < reverberant_share:
+            response = acoustics.room_response(self._rate, rng)
+            audio = acoustics.reverberate(np.pad(audio, (0, len(response) // 2)), response)
+        if rng.random() < 0.15:
+            ceiling = np.abs(audio).max() * acoustics.amplitude(-rng.uniform(3, 26))
+            audio = audio.clip(-ceiling, ceiling)
+        return audio
+
+    def _stem(self, audio: Audio, label: int = 0, fine: int = 0) -> Stem:
+        size = self._features.frame_samples
+        audio = np.pad(audio, (0, max(self._rate - len(audio), -len(audio) % size)))
+        audio = acoustics.at_level(audio, self._rate, 0)
+        energy = np.square(audio).reshape(-1, size).mean(axis=1)
+        return Stem(mel_power(audio, self._features), energy, label, fine)
+
+
+def _even_odds(clips: Sequence[EventClip]) -> Floats:
+    """Odds that favour rare labels and sources, so that one long recording cannot dominate."""
+    labels = Counter((clip.dataset, clip.label) for clip in clips)
+    sources = Counter(clip.source for clip in clips)
+    odds = np.array([(labels[c.dataset, c.label] * sources[c.source]) ** -0.5 for c in clips])
+    return odds / odds.sum()
+
+
+def _excerpt(audio: Audio, rate: int, rng: Generator) -> Audio:
+    """A few seconds of a long clip, around a moment drawn by its energy."""
+    size = _LONGEST_SECONDS * rate
+    if len(audio) <= size:
+        return audio
+    energy = np.square(audio[::16], dtype=np.float64).cumsum()
+    centre = 16 * int(np.searchsorted(energy, rng.random() * energy[-1]))
+    start = min(max(centre - size // 2, 0), len(audio) - size)
+    return audio[start : start + size]
+
+
+def _trim(audio: Audio) -> Audio:
+    loud = np.abs(audio) >= 0.02 * np.abs(audio).max()
+    return audio[max(int(loud.argmax()) - 1600, 0) : len(audio) - int(loud[::-1].argmax()) + 1600]
+
+
+def _whisper(audio: Audio, rate: int, rng: Generator) -> Audio:
+    """Keep the formants and lose the pitch: short spectra get random phases."""
+    half = rate // 250
+    padded = np.pad(np.diff(audio), (half, 2 * half))
+    taper = np.hanning(2 * half)
+    pieces = np.lib.stride_tricks.sliding_window_view(padded, 2 * half)[::half]
+    spectra = np.abs(np.fft.rfft(pieces * taper))
+    pieces = np.fft.irfft(spectra * np.exp(2j * np.pi * rng.random(spectra.shape))) * taper**0.5
+    return (pieces[:-1, half:] + pieces[1:, :half]).ravel().astype(np.float32)
