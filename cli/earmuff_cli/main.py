@@ -1,6 +1,7 @@
 """The entry point: finds the commands, and turns errors into one line."""
 
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -8,6 +9,10 @@ import click
 
 from earmuff.errors import EarmuffError
 from earmuff_cli import commands
+
+_TRAINING = {"attack", "audit", "reproduce", "train"}
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_INTERRUPTED = 130
 
 
 class Commands(click.Group):
@@ -22,11 +27,30 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
         except EarmuffError as error:
             raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+        except ModuleNotFoundError as error:
+            name = ctx.invoked_subcommand
+            extra = "train" if name in {*_TRAINING, "data", "evaluate"} else "cloud"
+            raise click.ClickException(
+                f"`earmuff {name}` needs {error.name}, which comes with the {extra} extra;"
+                f" in earmuff's source folder, run: pip install '.[{extra}]'"
+            ) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="earmuff")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Sound event detection for homes, on a server that does not learn that anyone spoke."""
+    # The pipeline's matrices are so small that further threads only spin. NumPy is not loaded yet.
+    if ctx.invoked_subcommand not in _TRAINING:
+        for name in _BLAS_THREADS:
+            os.environ.setdefault(name, "1")

@@ -17,7 +17,7 @@ data = click.option(
     "--data",
     type=click.Path(exists=True, path_type=Path),
     multiple=True,
-    help="A dataset's folder or manifest; repeat it for several.",
+    help="A dataset's folder or manifest; repeat it for several.  [default: what was fetched]",
 )
 split = click.option(
     "--split",
@@ -25,4 +25,13 @@ split = click.option(
     default="val",
     show_default=True,
     help="Develop on val; read test once, for the bundle that you ship.",
+)
+files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+channel = click.option(
+    "--channel", type=click.IntRange(1), help="Use only this channel, from 1.  [default: the mix]"
+)
+raw = click.option(
+    "--raw",
+    metavar="ENCODING:RATE[:CHANNELS]",
+    help="The input has no header, and is laid out like this: s16le:16000:1.",
 )

@@ -1,0 +1,47 @@
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from earmuff_cli import options
+
+if TYPE_CHECKING:
+    from earmuff.arrays import Codes
+    from earmuff.degradation import Method
+
+
+@click.command()
+@options.files
+@options.model
+@options.degrade
+@options.channel
+@options.raw
+@options.as_json
+def command(
+    files: tuple[str, ...],
+    model: str,
+    degrade: "Method | None",
+    channel: int | None,
+    raw: str | None,
+    as_json: bool,
+) -> None:
+    """Print exactly what a device would send for audio files.
+
+    FILE is a file, a folder, or - for standard input. There is one code every half second.
+    """
+    from earmuff.bundle import load_bundle
+    from earmuff.features import HOP_SECONDS
+    from earmuff_cli.recordings import print_rows
+
+    def rows(batches: Iterable["Codes"]) -> Iterator[dict[str, Any]]:
+        codes = (code for batch in batches for code in batch.tolist())
+        return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
+
+    bundle = load_bundle(model)
+    print_rows(bundle, files, degrade, channel, raw, rows, None if as_json else _as_text)
+
+
+def _as_text(row: dict[str, Any]) -> str:
+    code = row["code"]
+    shown = f"{code:2}" if isinstance(code, int) else " ".join(f"{value:.4g}" for value in code)
+    return f"{row['start']:7.1f}  {shown}"

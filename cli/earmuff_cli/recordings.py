@@ -1,0 +1,55 @@
+"""What `classify` and `embed` share: many files through one model, past any bad one."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import click
+
+from earmuff.arrays import Codes
+from earmuff.audio import find_audio, read_blocks
+from earmuff.bundle import Bundle
+from earmuff.degradation import Method
+from earmuff.errors import EarmuffError
+from earmuff.offline import stream_codes
+from earmuff.pcm import Pcm
+
+Row = dict[str, Any]
+
+
+def print_rows(
+    bundle: Bundle,
+    files: Iterable[str],
+    degrade: Method | None,
+    channel: int | None,
+    raw: str | None,
+    rows: Callable[[Iterator[Codes]], Iterable[Row]],
+    as_text: Callable[[Row], str] | None,
+) -> None:
+    """Print the `rows` of each file's codes, as JSON unless `as_text`. Exits 1 if a file failed."""
+    pcm, failed = Pcm.parse(raw) if raw else None, False
+    for file in find_audio(files):
+        shown, empty = click.format_filename(file), True
+        blocks = read_blocks(file, bundle.sample_rate, channel, pcm)
+        try:
+            for row in rows(_flushing(stream_codes(bundle, blocks, degrade))):
+                print(f"{as_text(row)}  {shown}" if as_text else json.dumps({"file": file, **row}))
+                empty = False
+        except EarmuffError as error:
+            sys.stdout.flush()
+            click.ClickException(str(error)).show()
+            failed = True
+            continue
+        sys.stdout.flush()
+        if empty and as_text:
+            click.echo(f"{shown}: no events", err=True)
+    if failed:
+        sys.exit(1)
+
+
+def _flushing(batches: Iterable[Codes]) -> Iterator[Codes]:
+    """Show what is known before waiting for more audio, which may be live."""
+    for codes in batches:
+        yield codes
+        sys.stdout.flush()

@@ -1,0 +1,73 @@
+"""The device's and the cloud's logic in one process, block by block, so that memory stays flat."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmuff.arrays import Audio, Codes
+from earmuff.bundle import Bundle
+from earmuff.classifier import class_scores
+from earmuff.degradation import Method
+from earmuff.embedder import Embedder
+from earmuff.errors import EarmuffError
+from earmuff.events import SCORE_DIGITS, Event, EventTracker
+from earmuff.features import HOP_SECONDS
+
+
+@dataclass(frozen=True)
+class Window:
+    """The second from `start`, the label that the cloud gives it, and the score of each label."""
+
+    start: float
+    label: str
+    scores: dict[str, float]
+
+
+def stream_codes(
+    bundle: Bundle, blocks: Iterable[Audio], degrade: Method | None = None
+) -> Iterator[Codes]:
+    """As on a device, a recording that breaks off ends there. Its error comes after its codes."""
+    embedder, nothing = Embedder(bundle, degrade), np.zeros(0, np.float32)
+    try:
+        for block in blocks:
+            yield embedder.push(block)
+    except EarmuffError:
+        yield embedder.push(nothing, last=True)
+        raise
+    yield embedder.push(nothing, last=True)
+
+
+def stream_windows(bundle: Bundle, batches: Iterable[Codes]) -> Iterator[Window]:
+    index = 0
+    for codes in batches:
+        scores = class_scores(bundle, codes)
+        rounded = scores.astype(float).round(SCORE_DIGITS).tolist()
+        for best, row in zip(scores.argmax(axis=1).tolist(), rounded, strict=True):
+            named = dict(zip(bundle.labels, row, strict=True))
+            yield Window(index * HOP_SECONDS, bundle.labels[best], named)
+            index += 1
+
+
+def stream_events(bundle: Bundle, batches: Iterable[Codes]) -> Iterator[Event]:
+    """Events in the order of their starts, each as soon as it and all before it are over."""
+    tracker, index = EventTracker(bundle), 0
+    over: list[Event] = []
+    try:
+        for codes in batches:
+            scores = class_scores(bundle, codes)
+            bests, tops = scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist()
+            for best, score in zip(bests, tops, strict=True):
+                over += tracker.push(index, bundle.labels[best], score)
+                index += 1
+            first_open = min(map(_start, tracker.open.values()), default=np.inf)
+            yield from sorted((event for event in over if event.start < first_open), key=_start)
+            over = [event for event in over if event.start >= first_open]
+    except EarmuffError:
+        yield from sorted(over + tracker.close(), key=_start)
+        raise
+    yield from sorted(over + tracker.close(), key=_start)
+
+
+def _start(event: Event) -> float:
+    return event.start
