@@ -1,43 +1,23 @@
 """Labelled sounds and speech, whatever layout they came in."""
 
-import csv
 import hashlib
+import os
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 from earmuff.arrays import Audio
 from earmuff.audio import read_audio
+from earmuff.errors import EarmuffError
+from earmuff_training.datasets.clips import Clip, EventClip, SpeechClip
+from earmuff_training.datasets.layouts import read_dataset
 
-
-@dataclass(frozen=True)
-class EventClip:
-    """`label` is the dataset's own, and `source` names the recording that the clip was cut from."""
-
-    path: Path
-    dataset: str
-    label: str
-    split: str
-    source: str
-    fold: int | None = None
-    split_given: bool = True
-
-
-@dataclass(frozen=True)
-class SpeechClip:
-    """`sex` is "F", "M" or empty. `raised` marks acted emotion in a strong voice."""
-
-    path: Path
-    dataset: str
-    speaker: str
-    split: str
-    sex: str = ""
-    text: str = ""
-    raised: bool = False
-    split_given: bool = True
+__all__ = ["Corpus", "EventClip", "SpeechClip", "clip_audio", "fetched", "load_corpus"]
 
 
 @dataclass(frozen=True)
@@ -56,29 +36,47 @@ class Corpus:
         )
 
 
+def fetch_folder() -> Path:
+    return user_data_path("earmuff") / "datasets"
+
+
+def fetched() -> list[Path]:
+    """The datasets that `earmuff data fetch` has finished."""
+    return sorted(path for path in fetch_folder().glob("[!.]*") if path.is_dir())
+
+
 def load_corpus(paths: Sequence[Path]) -> Corpus:
-    events, speech = [], []
-    for root in paths:
-        for row in csv.DictReader((root / "events.csv").read_text().splitlines()):
-            fold = int(row["fold"]) if row["fold"] else None
-            fields = (row[name] for name in ("dataset", "label", "split", "source"))
-            events.append(EventClip(root / row["path"], *fields, fold))
-        for row in csv.DictReader((root / "speech.csv").read_text().splitlines()):
-            path = root / row["path"]
-            raised = (row["dataset"] == "ravdess" and path.stem.split("-")[3] == "02") or (
-                row["dataset"] == "emodb" and path.stem[5] in "WFA"
-            )
-            fields = (row[name] for name in ("dataset", "speaker", "split", "sex", "text"))
-            speech.append(SpeechClip(path, *fields, raised))
+    """The clips of all the datasets at `paths`, or with none given, of those fetched."""
+    paths = paths or fetched()
+    if not paths:
+        raise EarmuffError(
+            "no data; give a dataset with --data, or download one: earmuff data fetch starter"
+        )
+    clips: dict[str, Clip] = {}
+    for path in paths:
+        for clip in read_dataset(Path(path).absolute()):
+            clips.setdefault(os.path.normpath(clip.path), clip)
+    events = [clip for clip in clips.values() if isinstance(clip, EventClip)]
+    speech = [clip for clip in clips.values() if isinstance(clip, SpeechClip)]
+    # FSD50K holds Freesound recordings that other datasets were cut from, but in other splits.
+    others = {clip.source: clip.split for clip in events if clip.dataset != "fsd50k"}
+    events = [c for c in events if c.dataset != "fsd50k" or others.get(c.source) in (None, c.split)]
     return Corpus(tuple(events), tuple(speech))
 
 
 def clip_audio(clip: EventClip | SpeechClip, sample_rate: int = 16000) -> Audio:
-    """A clip's samples, decoded once and then read from the user's cache."""
+    """A clip's samples, decoded once and then read from the user's cache, if that can be written."""
     stat = clip.path.stat()
-    key = f"{clip.path.resolve()} {stat.st_size} {stat.st_mtime_ns} {sample_rate}"
-    cached = user_cache_path("earmuff") / "decoded" / hashlib.sha256(key.encode()).hexdigest()
-    if not cached.exists():
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        read_audio(clip.path, sample_rate).tofile(cached)
-    return np.fromfile(cached, np.float32)
+    key = os.fsencode(f"{clip.path.resolve()} {stat.st_size} {stat.st_mtime_ns} {sample_rate}")
+    cached = user_cache_path("earmuff") / "decoded" / hashlib.sha256(key).hexdigest()
+    with suppress(OSError):
+        if len(audio := np.fromfile(cached, np.float32)):
+            return audio
+    audio = read_audio(clip.path, sample_rate)
+    with suppress(OSError):
+        cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=cached.parent) as folder:
+            draft = Path(folder, cached.name)
+            draft.write_bytes(audio.tobytes())
+            draft.replace(cached)
+    return audio

@@ -1,0 +1,1 @@
+"""Datasets as users have them: layouts, manifests, splits and downloads."""
