@@ -17,8 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earmuff.arrays import Audio, Codes
-from earmuff.audio import Opened, Source, read_blocks, read_native
-from earmuff.audio import _mono_blocks as mono_blocks
+from earmuff.audio import Opened, Source, mono_blocks, read_blocks, read_native
 from earmuff.bundle import SHIPPED, Bundle, Model, load_bundle
 from earmuff.degradation import Method, degrade_clip
 from earmuff.errors import EarmuffError

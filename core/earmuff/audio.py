@@ -57,7 +57,7 @@ def read_blocks(
     no header. A truncated file yields what it holds, and then raises.
     """
     with open_audio(source, raw) as opened:
-        yield from _mono_blocks(opened, sample_rate, channel)
+        yield from mono_blocks(opened, sample_rate, channel)
 
 
 def read_audio(
@@ -73,7 +73,7 @@ def read_native(
     """A whole file at its own rate, and that rate. Unlike `native_rate`, it suits a pipe."""
     with open_audio(source, raw) as opened:
         rate = opened.sample_rate
-        return np.concatenate(list(_mono_blocks(opened, rate, channel))), rate
+        return np.concatenate(list(mono_blocks(opened, rate, channel))), rate
 
 
 def native_rate(source: Source) -> int:
@@ -169,7 +169,7 @@ def _block_frames(sample_rate: int, channels: int, piped: bool) -> int:
     return piece if piped else max(_BLOCK_SAMPLES // channels // piece, 1) * piece
 
 
-def _mono_blocks(opened: Opened, sample_rate: int, channel: int | None) -> Iterator[Audio]:
+def mono_blocks(opened: Opened, sample_rate: int, channel: int | None) -> Iterator[Audio]:
     mono, frames = MonoStream(opened.sample_rate, opened.channels, sample_rate, channel), 0
     for block in opened.blocks:
         frames += len(block)

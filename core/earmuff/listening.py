@@ -10,8 +10,7 @@ from typing import IO, get_args
 import numpy as np
 from msgspec.structs import replace
 
-from earmuff.audio import STDIN, Source, open_audio
-from earmuff.audio import _mono_blocks as mono_blocks
+from earmuff.audio import STDIN, Source, mono_blocks, open_audio
 from earmuff.degradation import Degradation, Method, Order, frame_order
 from earmuff.errors import EarmuffError
 from earmuff.pcm import Pcm

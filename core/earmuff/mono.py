@@ -6,13 +6,14 @@ from earmuff.arrays import Audio, Floats
 from earmuff.errors import EarmuffError
 
 LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS = 4000, 768_000, 256
+PIECE_SECONDS = 0.1
 _LOUDEST = 1e6  # a float file may hold anything, and the resampler must not overflow
 _FADE_FRAMES = 128
 
 
 def piece_frames(sample_rate: int) -> int:
-    """A tenth of a second. Blocks cut at multiples of this give the same downmix."""
-    return sample_rate // 10
+    """Blocks cut at multiples of this give the same downmix."""
+    return round(sample_rate * PIECE_SECONDS)
 
 
 def check_layout(sample_rate: int, channels: int) -> None:
