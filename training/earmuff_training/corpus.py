@@ -65,7 +65,7 @@ def load_corpus(paths: Sequence[Path]) -> Corpus:
 
 
 def clip_audio(clip: EventClip | SpeechClip, sample_rate: int = 16000) -> Audio:
-    """A clip's samples, decoded once and then read from the user's cache, if that can be written."""
+    """A clip's samples, decoded once and then read from the user's cache, if it is writable."""
     stat = clip.path.stat()
     key = os.fsencode(f"{clip.path.resolve()} {stat.st_size} {stat.st_mtime_ns} {sample_rate}")
     cached = user_cache_path("earmuff") / "decoded" / hashlib.sha256(key).hexdigest()

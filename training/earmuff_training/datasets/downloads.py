@@ -22,7 +22,7 @@ _CHUNK_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class Download:
-    """`checksums` maps each file under `url` to `algorithm:digest`, or None if it has no fixed one."""
+    """`checksums` maps each file under `url` to `algorithm:digest`, or None where it varies."""
 
     dataset: str
     size: str
@@ -92,7 +92,7 @@ def resolve_names(names: tuple[str, ...]) -> list[str]:
 
 
 def fetch(download: Download, target: Path, mirror: str | None = None) -> None:
-    """Make `target`, unless it is there. Until then the work is kept in a hidden folder beside it."""
+    """Make `target`, unless it is there. Unfinished work stays in a hidden folder beside it."""
     if target.exists():
         return
     if any(name.endswith(".z01") for name in download.checksums) and not shutil.which("zip"):
