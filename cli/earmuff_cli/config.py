@@ -1,0 +1,66 @@
+"""`--config FILE`: a command's options from a TOML file, under the environment and the flags."""
+
+import difflib
+from pathlib import Path
+from typing import Any
+
+import click
+
+from earmuff.errors import EarmuffError
+
+_LARGEST = 1 << 20
+
+
+def _load(ctx: click.Context, own: click.Parameter, path: Path | None) -> None:
+    if path is None:
+        return
+    import tomllib
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST + 1)
+        if len(text) > _LARGEST:
+            raise ValueError("larger than 1 MB")
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise EarmuffError(
+            f'{path}: {error}; settings are TOML in UTF-8, with lines such as name = "kitchen"'
+        ) from error
+    if isinstance(table.get(str(ctx.command.name)), dict):
+        table |= table.pop(str(ctx.command.name))
+    options = {
+        option.opts[0].removeprefix("--"): option
+        for option in ctx.command.params
+        if isinstance(option, click.Option) and option is not own
+    }
+    ctx.default_map = {}
+    for key, value in table.items():
+        name = key.lower().replace("_", "-")
+        if name not in options:
+            near = difflib.get_close_matches(name, options, 1) or options
+            raise EarmuffError(f"{path}: no setting {key!r}; use {', '.join(near)}")
+        try:
+            ctx.default_map[str(options[name].name)] = _convert(ctx, options[name], value)
+        except click.BadParameter as error:
+            raise EarmuffError(f"{path}: {key}: {error.message}") from error
+
+
+def _convert(ctx: click.Context, option: click.Option, value: Any) -> Any:
+    """Read a value as if it had been typed, so that the flag's own checks apply."""
+    values = value if option.multiple and isinstance(value, list) else [value]
+    if any(isinstance(item, list | dict) for item in values):
+        raise click.BadParameter("expected a single value")
+    if isinstance(value, bool) and not option.is_flag:
+        raise click.BadParameter("expected a name or a number, but got true or false")
+    typed = [str(item) for item in values]
+    return option.type_cast_value(ctx, typed if option.multiple else typed[0])
+
+
+config = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    callback=_load,
+    is_eager=True,
+    expose_value=False,
+    help="A TOML file that sets any of these options.",
+)
