@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from earmuff_cli import options
+
+
+@click.command()
+@options.data
+@options.model
+@options.split
+@click.option("--quick", is_flag=True, help="A sixth of the audio, for tuning. It never passes.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where audit.json and audit.html go.  [default: your bundle; the cache for a shipped one]",
+)
+@click.option(
+    "--control",
+    default="undefended",
+    show_default=True,
+    help="A model with no defence, which the attackers must break.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Picks the scenes.")
+@click.option("--check", is_flag=True, help="Exit with status 1 unless the model passes.")
+@options.as_json
+def command(
+    data: tuple[Path, ...],
+    model: str,
+    split: str,
+    quick: bool,
+    out: Path | None,
+    control: str,
+    seed: int,
+    check: bool,
+    as_json: bool,
+) -> None:
+    """Measure what fresh attackers learn about speech from a model's codes."""
+    from earmuff.bundle import load_bundle
+    from earmuff_attacker import protocol, report
+    from earmuff_attacker.audit import run_audit
+    from earmuff_attacker.summary import summary
+    from earmuff_training.corpus import load_corpus
+
+    bundle = load_bundle(model)
+    size = protocol.QUICK if quick else protocol.FULL
+    audit = run_audit(bundle, load_corpus(data), split, size, control, seed)
+    click.echo(report.encode_audit(audit) if as_json else summary(audit))
+    page = report.save_audit(audit, out or report.default_folder(bundle, quick))
+    click.echo(f"Report: {page}", err=True)
+    if check and not audit.passed:
+        raise SystemExit(1)
