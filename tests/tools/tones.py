@@ -62,7 +62,6 @@ def tone_bundle(path: Path, data: dict | None = None) -> Bundle:
         embedding_dim=3,
         features=features,
         degradation=Degradation("shuffle"),
-        context_hops=0,
         delay_hops=1,
         recipe={"data": data or {"splits": ["train"], "datasets": ["esc50"]}},
     )

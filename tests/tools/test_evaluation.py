@@ -1,0 +1,140 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from tools import tones
+
+from earmuff_training import acoustics, scenes
+from earmuff_training.corpus import load_corpus
+from earmuff_training.evaluation import alarms, evaluate
+from earmuff_training.intervals import balanced_share, bootstrap, rate, share
+
+
+@pytest.fixture(scope="module")
+def sounds(tmp_path_factory):
+    """One of the four `High` clips is really low, and one of the four others is high."""
+    root = tmp_path_factory.mktemp("sounds")
+    played = {"low": [500] * 4, "High": [3000, 3000, 3000, 500], "rain": [0, 0, 0, 3000]}
+    for label, pitches in played.items():
+        for index, hz in enumerate(pitches):
+            tones.write(root / label / f"{index}.wav", tones.tone(hz) if hz else tones.hiss())
+    return root
+
+
+@pytest.fixture(scope="module")
+def talk(tmp_path_factory):
+    """Three speakers hiss, and a fourth whistles the high tone once."""
+    root = tmp_path_factory.mktemp("talk")
+    for index in range(4):
+        last = tones.tone(3000) if index == 3 else tones.hiss(seed=9)
+        audio = np.concatenate([tones.hiss(seed=index) * 30, last])
+        tones.write(root / "speech" / f"speaker{index}" / "a.wav", audio)
+    return root
+
+
+def test_a_users_folder_is_scored_whole_without_speech(run, bundle, sounds):
+    (result,) = run(
+        "evaluate", "--data", sounds, "--model", bundle.path, "--seeds=2", "--json"
+    ).rows
+    assert (result["split"], result["clips"], result["contaminated"]) == ("all", 12, False)
+    assert list(result["conditions"]) == ["no_speech", "quieter_20_db", "clipped", "room"]
+    plain = result["conditions"]["no_speech"]
+    assert plain["accuracy"]["value"] == pytest.approx((1 + 0.75 + 0.75) / 3)
+    assert plain["recall"]["value"] == pytest.approx((1 + 0.75) / 2)
+    assert plain["false_alarms"]["value"] == 0.25
+    assert result["classes"]["low"]["precision"]["value"] == 0.8
+    assert result["classes"]["high"]["recall"]["value"] == 0.75
+    assert result["confusion"]["high"] == {"other": 0, "low": 2, "high": 6}
+    assert (result["labels_as_other"], result["speech_alarms"]) == (["rain"], {})
+    assert result["empty_room_alarms"]["silence"]["labels"] == {}
+
+
+def test_speech_alarms_are_runs_per_hour(bundle, sounds, talk):
+    result = evaluate(bundle, load_corpus([sounds, talk]), seeds=2, quick=True)
+    assert tuple(result.conditions) == scenes.MAIN_CONDITIONS
+    spoken = result.speech_alarms["all"]
+    assert spoken.labels == {"high": 2}
+    assert spoken.hours == pytest.approx(2 * 4 * 4.2 / 3600, rel=0.05)
+    assert spoken.per_hour.value == pytest.approx(2 / spoken.hours)
+
+
+@pytest.mark.parametrize(
+    ("data", "split", "expected"),
+    [
+        ({"splits": ["train"], "datasets": ["renamed"]}, None, False),
+        ({"splits": ["train", "val"], "datasets": ["renamed"]}, None, True),
+        ({"splits": ["train", "val"]}, "val", True),
+        ({"splits": ["train"], "datasets": ["renamed"]}, "all", True),
+        ({"splits": ["train", "val"], "datasets": ["esc50"]}, "val", False),
+    ],
+)
+def test_contamination_is_reported(run, sounds, tmp_path, data, split, expected):
+    model = tones.tone_bundle(tmp_path, data).path
+    options = ["--seeds=1", "--quick", *([f"--split={split}"] if split else [])]
+    report = run("evaluate", "--data", sounds, "--model", model, *options).stdout
+    assert f" on {split or 'val'}:" in report
+    assert ("CONTAMINATED" in report) == expected
+
+
+def test_speech_without_sounds_is_refused(run, bundle, talk):
+    assert "no labelled sounds" in run("evaluate", "--data", talk, "--model", bundle.path).stderr
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_scene_has_the_stated_levels(tmp_path, talk, seed):
+    clip = np.concatenate([np.zeros(40000), tones.tone(500, 1), np.zeros(9000)])
+    tones.write(tmp_path / "low" / "a.wav", clip)
+    corpus = load_corpus([tmp_path, talk])
+    scene = scenes.EventScene(corpus.events[0], scenes.Voices(corpus.speech), 16000, seed)
+    audio = {name: scene.audio(condition) for name, condition in scenes.CONDITIONS.items()}
+    second = acoustics.loudest_second(audio["no_speech"], 16000)
+    level = acoustics.level_db(audio["no_speech"][second])
+    assert abs(second.start - scene.window * 8000) <= 4160
+    for name, db in (("speech_-5_db", -5), ("speech_0_db", 0), ("speech_+5_db", 5)):
+        speech = audio[name] - audio["no_speech"]
+        assert acoustics.level_db(speech[second]) == pytest.approx(level + db, abs=0.1)
+    assert acoustics.level_db(audio["quieter_20_db"][second]) == pytest.approx(level - 20, abs=0.1)
+    assert (np.abs(audio["clipped"][second]) == 1).mean() > 0.5
+    assert {sound.dtype for sound in audio.values()} == {np.dtype(np.float32)}
+
+
+def test_real_speech_is_played_once_a_seed(corpus):
+    clips = corpus.split("val").speech[::25]
+    played = list(scenes.speech_scenes(clips, 16000, seed=0))
+    expected = Counter({(clip.speaker, clip.raised) for clip in clips})
+    assert Counter((scene.speaker, scene.raised) for scene in played) == expected
+    assert all(-55 < acoustics.level_db(scene.audio) < -10 for scene in played)
+
+
+def test_a_change_of_label_is_a_new_alarm():
+    assert alarms(np.array(["a", "a", "other", "a", "b", "other"])) == ["a", "a", "b"]
+
+
+def test_repeats_of_a_recording_do_not_narrow_an_interval():
+    hits, sources = np.arange(40) < 20, np.arange(40)
+    once = share(hits, sources)
+    assert share(hits.repeat(50), sources.repeat(50)) == once
+    assert once.high - once.low == pytest.approx(2 * 1.96 * (0.25 / 40) ** 0.5, rel=0.1)
+
+
+def test_few_speakers_widen_an_interval():
+    speakers, sources = np.arange(400) % 4, np.arange(400)
+    assert share(speakers < 2, sources).low > 0.4 > 0.2 > share(speakers < 2, sources, speakers).low
+
+
+def test_intervals_cover_the_truth_about_95_times_in_100():
+    rng, groups, covered = np.random.default_rng(0), np.arange(50).repeat(4), 0
+    for _ in range(100):
+        values = rng.normal(size=50).repeat(4) + rng.normal(size=200)
+        estimate = bootstrap(lambda w, values=values: w @ values / w.sum(), groups, draws=200)
+        covered += estimate.low <= 0 <= estimate.high
+    assert 88 <= covered < 100
+
+
+def test_a_perfect_score_still_has_an_interval():
+    assert share([True] * 8, range(8)).low == pytest.approx(0.63, abs=0.01)
+    assert rate([0, 0], [1, 1], ["a", "b"], repeats=2).high == pytest.approx(3.69, abs=0.01)
+
+
+def test_each_class_weighs_the_same():
+    assert balanced_share([1, 1, 1, 0], list("aaab"), range(4)).value == 0.5
