@@ -91,9 +91,17 @@ class Parts:
         return self.start("cloud", *where, "--json", *arguments).ready()
 
     def device(self, address: str, name: str, *arguments: object) -> Part:
-        spool = tempfile.mkdtemp(dir=self.folder)
+        state = tempfile.mkdtemp(dir=self.folder)
         return self.start(
-            "device", "--cloud", address, "--name", name, "--spool", spool, *arguments
+            "device",
+            "--cloud",
+            address,
+            "--name",
+            name,
+            "--state-dir",
+            state,
+            "--no-view",
+            *arguments,
         )
 
     def events(self) -> list[dict[str, Any]]:

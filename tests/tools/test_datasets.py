@@ -103,6 +103,7 @@ def test_more_sources_never_move_a_trained_one_out(names, more):
     [
         (CLEAN, "utf-8"),
         (CLEAN, "utf-8-sig"),
+        (CLEAN.replace("é", "e\u0301"), "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         ("sep=;\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n"), "cp1252"),
         ("My sounds, 2026,\n,,\n" + CLEAN.replace("\n", "\n\n") + ",,\n# the end", "utf-8"),

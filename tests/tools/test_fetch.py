@@ -63,7 +63,7 @@ def publish(server, name, pattern):
 
 
 def test_commands_use_the_starter_once_it_is_fetched(run, server):
-    assert "earmuff data fetch starter" in run("evaluate").stderr
+    assert "earmuff data fetch starter" in run("data", "show").stderr
     assert "CC BY-NC" in run("data", "fetch", "starter").stderr
     rows = run("data", "show", "--json").rows
     assert rows[0] == {"dataset": "esc50", "label": "dog", "train": 3, "val": 1, "test": 1}

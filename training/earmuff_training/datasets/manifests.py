@@ -1,6 +1,7 @@
 """Manifests: tables that list recordings, each with its label or its speaker."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -38,9 +39,10 @@ def read_manifest(path: Path) -> list[Clip]:
 
 def audio_path(row: Row, folder: Path, suffix: str = "") -> Path:
     written = row.required("path").replace("\\", "/") + suffix
-    if not (path := folder / written).is_file():
-        raise row.error(f"no file {path}; correct the path, or delete the row")
-    return path
+    for spelling in (written, unicodedata.normalize("NFD", written)):  # as macOS names files
+        if (path := folder / spelling).is_file():
+            return path
+    raise row.error(f"no file {folder / written}; correct the path, or delete the row")
 
 
 def fold_of(row: Row) -> int | None:
@@ -61,10 +63,9 @@ def _clip(row: Row, dataset: str, default_split: str) -> Clip:
         return EventClip(path, dataset, label, split, source, fold_of(row))
     speaker = (row["speaker"] or source) if label else row.required("speaker")
     raised = dataset in _RAISED_NAMES and bool(re.match(_RAISED_NAMES[dataset], path.stem))
+    text = " ".join(row["text"].split())
     raised = _choice(row, "raised", _YES_NO | {"": raised})
-    return SpeechClip(
-        path, dataset, speaker, split, _choice(row, "sex", _SEXES), row["text"], raised
-    )
+    return SpeechClip(path, dataset, speaker, split, _choice(row, "sex", _SEXES), text, raised)
 
 
 def _choice(row: Row, column: str, choices: Mapping[str, T]) -> T:

@@ -1,6 +1,7 @@
 """Splits for datasets that have none. A source or a speaker is never in two of them."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -54,7 +55,9 @@ def divide(names: Iterable[str]) -> dict[str, str]:
 
 
 def _draw(name: str) -> float:
-    digest = hashlib.sha256(name.encode(errors="surrogateescape")).digest()
+    digest = hashlib.sha256(
+        unicodedata.normalize("NFC", name).encode(errors="surrogateescape")
+    ).digest()
     return int.from_bytes(digest[:8]) / 2**64
 
 

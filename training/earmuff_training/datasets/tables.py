@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -54,9 +55,10 @@ def read_table(path: Path) -> list[Row]:
     if path.stat().st_size > LARGEST_BYTES:
         raise EarmuffError(f"{path}: is over {LARGEST_BYTES >> 20} MB; divide it into several")
     encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
+    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
+    text = unicodedata.normalize("NFC", str(decoded or ""))
     for delimiter in ",;\t|":
-        records = _records(path, str(text or ""), delimiter)
+        records = _records(path, text, delimiter)
         for _, header in islice(records, _HEADER_WITHIN_ROWS):
             columns = _columns(header)
             if "path" in columns and ("label" in columns or "speaker" in columns):
