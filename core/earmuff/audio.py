@@ -2,8 +2,6 @@
 
 import io
 import os
-import re
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -28,13 +26,6 @@ SUFFIXES = frozenset(
 UNSUPPORTED_SUFFIXES = frozenset({".aac", ".m4a", ".wma", ".amr", ".webm"})
 """Found in folders too, so that they are reported and not passed over in silence."""
 
-_NEEDS_FFMPEG = {
-    "AAC (M4A, MP4)": rb"....ftyp",
-    "AAC": rb"\xff[\xf0\xf1\xf8\xf9]|ADIF",
-    "WebM or Matroska": rb"\x1a\x45\xdf\xa3",
-    "WMA": rb"\x30\x26\xb2\x75",
-    "AMR": rb"#!AMR",
-}
 _BLOCK_SAMPLES = 1 << 17
 _LARGEST_PIPED = 256 << 20
 
@@ -130,7 +121,8 @@ def _open(file: BinaryIO, path: str, raw: Pcm | None, live: bool, stack: ExitSta
     pcm, size, head = raw, None, b""
     if not raw:
         head = file.read(12)
-        _check_signature(head, path)
+        if not head:
+            raise EarmuffError("is empty; check whatever wrote it")
         if is_wav(head):
             pcm, size = read_wav_header(file)
     if pcm:
@@ -146,20 +138,9 @@ def _open(file: BinaryIO, path: str, raw: Pcm | None, live: bool, stack: ExitSta
                 " put `ffmpeg -i - -f wav - |` before earmuff"
             )
         file = io.BytesIO(whole)
-    decoder = stack.enter_context(open_decoder(file, head, None if piped else file.fileno()))
+    decoder = stack.enter_context(open_decoder(file, path))
     frames = _block_frames(decoder.samplerate, decoder.channels, piped=False)
     return Opened(decoder.samplerate, decoder.channels, read_decoded(decoder, frames))
-
-
-def _check_signature(head: bytes, path: str) -> None:
-    if not head:
-        raise EarmuffError("is empty; check whatever wrote it")
-    for kind, signature in _NEEDS_FFMPEG.items():
-        if re.match(signature, head, re.DOTALL):
-            raise EarmuffError(
-                f"{kind} is not supported; pipe it in:"
-                f" ffmpeg -i {shlex.quote(path)} -f wav - | earmuff classify -"
-            )
 
 
 def _block_frames(sample_rate: int, channels: int, piped: bool) -> int:

@@ -1,0 +1,173 @@
+"""A device as a real process, and a relay on loopback that can watch or cut its link."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from datetime import datetime
+
+import numpy as np
+from tools.tones import HZ, RATE, hiss, tone
+
+import earmuff
+
+PATIENCE = 90
+
+
+def wait_until(condition, describe=str):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, describe()
+        time.sleep(0.1)
+    return result
+
+
+def scene(seconds: float = 6) -> np.ndarray:
+    """A low tone, a high one, and the low one again, over hiss."""
+    audio = hiss(seconds)
+    for start, label in [(0.5, "low"), (2, "high"), (4.5, "low")]:
+        audio[int(start * RATE) :][:RATE] += tone(HZ[label], 1)
+    return audio
+
+
+def classified(source, model) -> list[tuple]:
+    events = earmuff.classify(source, model=model, degrade="none")
+    return [(event.label, event.start, event.end, event.score) for event in events]
+
+
+def seconds(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def stored(cloud, name: str) -> list[tuple]:
+    """A device's events, in order, with times in seconds since the epoch."""
+    rows = [row for row in cloud.events() if row["device"] == name]
+    events = [
+        (row["label"], seconds(row["start"]), seconds(row["end"]), row["score"]) for row in rows
+    ]
+    return sorted(events, key=lambda event: event[1])
+
+
+def shifted(events: list[tuple], origin: float | None = None) -> list[tuple]:
+    """Times from `origin`, or from the first event, to a hundredth of a second."""
+    origin = events[0][1] if origin is None and events else origin
+    return [(e[0], round(e[1] - origin, 2), round(e[2] - origin, 2), e[3]) for e in events]
+
+
+class DeviceProcess:
+    def __init__(self, *arguments, env=None, before=(), stdin=subprocess.PIPE, stderr=None):
+        command = [*before, sys.executable, "-m", "earmuff_cli", "device", *map(str, arguments)]
+        self.process = subprocess.Popen(
+            command,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr or subprocess.PIPE,
+            env=os.environ | (env or {}),
+        )
+        self.lines: list[str] = []
+        self.output: list[str] = []
+        pipes = [(self.process.stderr, self.lines), (self.process.stdout, self.output)]
+        self._readers = [threading.Thread(target=self._read, args=p) for p in pipes if p[0]]
+        for reader in self._readers:
+            reader.start()
+
+    @property
+    def log(self) -> str:
+        return "\n".join(self.lines)
+
+    def feed(self, audio: np.ndarray) -> None:
+        """Write raw s16le samples to its standard input."""
+        self.process.stdin.write((audio * 32767).astype("<i2").tobytes())
+        self.process.stdin.flush()
+
+    def wait_for(self, text: str, times: int = 1) -> None:
+        wait_until(
+            lambda: self.log.count(text) >= times or not self._readers[0].is_alive(),
+            lambda: self.log,
+        )
+        assert self.log.count(text) >= times, self.log
+
+    def finish(self, signal: int | None = None) -> int:
+        """Send a signal, or else end its input, and return the exit status."""
+        if signal:
+            self.process.send_signal(signal)
+            self.process.wait(PATIENCE)
+        if self.process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                self.process.stdin.close()
+        status = self.process.wait(PATIENCE)
+        for reader in self._readers:
+            reader.join()
+        assert "Traceback" not in self.log, self.log
+        return status
+
+    @staticmethod
+    def _read(pipe, lines):
+        with pipe:
+            for line in pipe:
+                lines.append(line.decode().rstrip("\n"))
+
+
+class Relay:
+    """`traffic` gathers (time, whether from the device, bytes). While `cut`, bytes are lost."""
+
+    def __init__(self, cloud: str):
+        self.traffic: list[tuple[float, bool, bytes]] = []
+        self.cut = False
+        self._cloud = ("127.0.0.1", int(cloud.rpartition(":")[2]))
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._sockets: list[socket.socket] = []
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def hang_up(self) -> None:
+        while self._sockets:
+            self._close(self._sockets.pop())
+
+    def close(self) -> None:
+        self._close(self._listener)
+        self.hang_up()
+
+    def messages(self, from_device: bool = True) -> list[tuple[float, bytes]]:
+        """The gRPC messages of one plain-text connection, each with the time that it passed."""
+        found, body, skip, frames = [], b"", 24 if from_device else 0, b""
+        for moment, _, data in [entry for entry in self.traffic if entry[1] == from_device]:
+            frames, skip = frames + data[skip:], max(skip - len(data), 0)
+            while len(frames) >= (end := 9 + int.from_bytes(frames[:3])):
+                body += frames[9:end] if frames[3] == 0 else b""  # HTTP/2's DATA
+                frames = frames[end:]
+            while len(body) >= (end := 5 + int.from_bytes(body[1:5])):
+                assert body[0] == 0, "compressed"
+                found.append((moment, body[5:end]))
+                body = body[end:]
+        return found
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while near := self._listener.accept()[0]:
+                try:
+                    far = socket.create_connection(self._cloud)
+                except OSError:
+                    near.close()
+                    continue
+                self._sockets += [near, far]
+                for ends in [(near, far, True), (far, near, False)]:
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._pass, args=ends, daemon=True).start()
+
+    def _pass(self, source, target, from_device) -> None:
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                self.traffic.append((time.time(), from_device, data))
+                if not self.cut:
+                    target.sendall(data)
+        self._close(target)
+
+    @staticmethod
+    def _close(end: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+        end.close()
