@@ -48,10 +48,10 @@ class Part:
             raise self._failure()
         return json.loads(line)
 
-    def wait(self) -> str:
-        """Wait for the end, and return the rest of stdout. Raises if the command failed."""
+    def wait(self, check: bool = True) -> str:
+        """Wait for the end, and return the rest of stdout. With `check`, a failure raises."""
         output, _ = self.process.communicate()
-        if self.process.returncode:
+        if check and self.process.returncode:
             raise self._failure()
         return output.decode()
 

@@ -1,0 +1,37 @@
+# Each target makes the virtual environment that it needs. ARGS goes to the command that it runs.
+PYTHON ?= python3
+DEV := .venv-dev/bin
+
+.PHONY: demo test lint bench constraints
+.DELETE_ON_ERROR:
+
+demo: .venv/installed
+	.venv/bin/earmuff demo $(ARGS)
+
+test: lint
+	$(DEV)/python -m pytest $(ARGS)
+
+lint: .venv-dev/installed
+	$(DEV)/ruff check
+	$(DEV)/ruff format --check
+	$(DEV)/mypy
+	$(DEV)/lint-imports
+
+bench: .venv-dev/installed
+	$(DEV)/python benchmarks/run.py $(ARGS)
+
+.venv/installed: EXTRA := cloud
+.venv-dev/installed: EXTRA := dev
+.venv/installed .venv-dev/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	@echo "Installing earmuff[$(EXTRA)] into $(@D); this happens once."
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		--constraint constraints.txt --editable '.[$(EXTRA)]'
+	@touch $@
+
+# Moves every pin but torch's to its newest release.
+constraints:
+	$(PYTHON) -m venv --clear .venv-dev
+	$(DEV)/python -m pip install --editable '.[dev]' $$(grep '^torch==' constraints.txt)
+	$(DEV)/python -m pip freeze --exclude-editable | sed 's/+.*//' > .venv-dev/constraints.txt
+	mv .venv-dev/constraints.txt constraints.txt

@@ -1,0 +1,74 @@
+"""A short synthetic scene for the demo, made with NumPy alone. No model is trained or tuned on it."""
+
+import wave
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLE_RATE = 16000
+SECONDS = 30
+
+Signal = NDArray[np.float64]
+
+
+def _smoke_alarm(time: Signal) -> Signal:
+    """Three beeps of half a second, and a pause."""
+    beeping = (time % 1 < 0.5) & (time % 4 < 3)
+    return beeping * (np.sin(2 * np.pi * 3100 * time) + 0.1 * np.sin(2 * np.pi * 6200 * time))
+
+
+def _siren(time: Signal) -> Signal:
+    hz = 650 + 750 * np.sin(np.pi * time / 3.5) ** 2
+    phase = 2 * np.pi * np.cumsum(hz) / SAMPLE_RATE
+    harmonics = np.arange(1, 5)
+    return np.sin(np.pi * time / time[-1]).clip(0) ** 0.5 * (
+        np.sin(np.outer(phase, harmonics)) @ (1 / harmonics**1.5)
+    )
+
+
+def _knocks(time: Signal) -> Signal:
+    """Knuckles strike the modes of a wooden panel, of which the high ones die first."""
+    hz = np.geomspace(90, 2500, 40) * np.random.default_rng(1).uniform(0.95, 1.05, 40)
+    since = (time % 0.22)[:, None]
+    return (np.sin(2 * np.pi * hz * since) * np.exp(-since * (25 + hz / 12))) @ hz**-0.7
+
+
+@dataclass(frozen=True)
+class Sound:
+    name: str
+    start: float
+    end: float
+    shape: Callable[[Signal], Signal]
+
+
+SOUNDS = (
+    Sound("knocking", 2, 3.1, _knocks),
+    Sound("a smoke alarm", 7, 14, _smoke_alarm),
+    Sound("a siren", 19, 26, _siren),
+)
+
+
+def scene() -> Signal:
+    """`SOUNDS`, in a slightly reverberant room with faint noise."""
+    rng, samples = np.random.default_rng(0), SECONDS * SAMPLE_RATE
+    dry = np.zeros(samples)
+    for sound in SOUNDS:
+        start, end = round(sound.start * SAMPLE_RATE), round(sound.end * SAMPLE_RATE)
+        signal = sound.shape(np.arange(end - start) / SAMPLE_RATE)
+        dry[start:end] = 0.2 * signal / np.abs(signal).max()
+    room = rng.normal(0, 0.03, SAMPLE_RATE // 3) * np.geomspace(1, 1e-3, SAMPLE_RATE // 3)
+    room[0] = 1
+    wet = np.fft.irfft(np.fft.rfft(dry) * np.fft.rfft(room, samples))
+    return wet + np.convolve(rng.normal(0, 1e-3, samples), np.geomspace(0.5, 0.01, 12), "same")
+
+
+def write_wav(path: Path, audio: Signal, repeats: int = 1) -> Path:
+    samples = (audio.clip(-1, 1) * 32767).astype(np.int16).tobytes()
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+        for _ in range(repeats):
+            file.writeframes(samples)
+    return path
