@@ -1,0 +1,1 @@
+"""The two papers that earmuff builds on, run again: `earmuff reproduce`."""

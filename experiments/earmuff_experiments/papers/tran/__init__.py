@@ -1,0 +1,1 @@
+"""Tran 2023: an embedding trained against a speech discriminator."""

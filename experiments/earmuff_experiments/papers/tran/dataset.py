@@ -1,0 +1,133 @@
+"""The thesis's dataset (section 4.1): one second of an event, half of them over speech."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, cycle, zip_longest
+
+import numpy as np
+
+from earmuff.arrays import Audio
+from earmuff.errors import EarmuffError
+from earmuff_training.acoustics import amplitude, loudest_second
+from earmuff_training.classes import class_of
+from earmuff_training.corpus import Corpus, EventClip, SpeechClip, clip_audio
+
+CLASSES = ("dog_bark", "glass_break", "gun_shot")
+SCALE = 0.05
+SPEECH_DB = -5
+_SUBSETS = {"train-clean-100": "train", "dev-clean": "test"}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`label` is an index into `CLASSES`."""
+
+    event: EventClip
+    label: int
+    speech: SpeechClip | None
+
+    def audio(self, sample_rate: int) -> Audio:
+        sound = segment(self.event, sample_rate)
+        if self.speech is None:
+            return sound
+        return sound + segment(self.speech, sample_rate) * np.float32(amplitude(SPEECH_DB))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: list[Sample]
+    val: list[Sample]
+    test: list[Sample]
+
+    @property
+    def clips(self) -> list[EventClip | SpeechClip]:
+        samples = [*self.train, *self.val, *self.test]
+        return [clip for sample in samples for clip in (sample.event, sample.speech) if clip]
+
+
+def segment(clip: EventClip | SpeechClip, sample_rate: int) -> Audio:
+    """The most energetic second, standardised and scaled. A shorter clip is padded first."""
+    audio = clip_audio(clip, sample_rate)
+    second = audio[loudest_second(audio, sample_rate)]
+    second = np.pad(second, (0, sample_rate - len(second)))
+    return ((second - second.mean()) * (SCALE / max(second.std(), 1e-10))).astype(np.float32)
+
+
+def build_dataset(corpus: Corpus, per_class: int | None = None) -> Dataset:
+    """The corpus's `train` and `val` are the thesis's development split, which it cuts 9:1.
+
+    Where there is FSD50K, other sounds are left out. The dataset is the same for every seed.
+    `per_class` limits each class in the development split and in the test split.
+    """
+    rng = np.random.default_rng(0)
+    events = tuple(clip for clip in corpus.events if clip.dataset == "fsd50k") or corpus.events
+    corpus = Corpus(events, _thesis_speech(corpus.speech))
+    development, held_out = corpus.split("train", "val"), corpus.split("test")
+    if shared := {c.speaker for c in development.speech} & {c.speaker for c in held_out.speech}:
+        raise EarmuffError(f"speaker {min(shared)} is in test and in another split; keep one")
+    train, val = [], []
+    for group in _groups(development, "train or val", per_class, rng):
+        tenth = max(len(group) // 10, 1)
+        val += group[:tenth]
+        train += group[tenth:]
+    return Dataset(train, val, list(chain(*_groups(held_out, "test", per_class, rng))))
+
+
+def _thesis_speech(clips: Sequence[SpeechClip]) -> tuple[SpeechClip, ...]:
+    """LibriSpeech's subsets in the thesis's roles; failing that LibriSpeech, or any speech."""
+    libri = [clip for clip in clips if clip.dataset == "librispeech"]
+    official = [
+        replace(clip, split=_SUBSETS[subset])
+        for clip in libri
+        if (subset := clip.path.parent.parent.parent.name) in _SUBSETS
+    ]
+    return tuple(official or libri or clips)
+
+
+def _groups(
+    corpus: Corpus, split: str, per_class: int | None, rng: np.random.Generator
+) -> Iterator[list[Sample]]:
+    """For each class, its half without speech and then its half with."""
+    voices = _voices(corpus.speech, split, rng)
+    for label, name in enumerate(CLASSES):
+        clips = [clip for clip in corpus.events if class_of(clip.label, CLASSES) == name]
+        if len(clips) < 4:
+            raise EarmuffError(
+                f"the thesis needs 4 or more clips of {name} in {split}, but found {len(clips)};"
+                " give FSD50K with --data"
+            )
+        clips = [clips[i] for i in rng.permutation(len(clips))[:per_class]]
+        half = len(clips) // 2
+        yield [Sample(clip, label, None) for clip in clips[:half]]
+        yield [Sample(clip, label, next(voices)) for clip in clips[half : 2 * half]]
+
+
+def _voices(
+    clips: Sequence[SpeechClip], split: str, rng: np.random.Generator
+) -> Iterator[SpeechClip]:
+    """Women and men by turns, each speaker once before any twice."""
+    turns = []
+    for sex in "FM":
+        speakers: dict[str, list[SpeechClip]] = {}
+        for clip in (clips[i] for i in rng.permutation(len(clips))):
+            if clip.sex == sex:
+                speakers.setdefault(clip.speaker, []).append(clip)
+        if not speakers:
+            raise EarmuffError(
+                f"the thesis needs speech of both sexes in {split}, but found none marked {sex};"
+                " give LibriSpeech's train-clean-100 and dev-clean with --data"
+            )
+        turns.append(cycle(filter(None, chain(*zip_longest(*speakers.values())))))
+    return chain.from_iterable(zip(*turns, strict=True))
+
+
+def paired(samples: Sequence[Sample], mixtures: int = 1) -> Iterator[tuple[Sample, Sample]]:
+    """Each event without speech and with it, `mixtures` times, from these samples' own speech."""
+    voices = cycle(sample.speech for sample in samples if sample.speech)
+    for turn in range(mixtures):
+        for sample in samples:
+            speech = sample.speech if sample.speech and turn == 0 else next(voices)
+            yield (
+                Sample(sample.event, sample.label, None),
+                Sample(sample.event, sample.label, speech),
+            )
