@@ -3,7 +3,7 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -50,8 +50,15 @@ class Row:
         return self[column]
 
 
-def read_table(path: Path) -> list[Row]:
-    """The rows under the header, with stripped cells, and without empty rows or comments."""
+def read_table(
+    path: Path,
+    columns: Mapping[str, tuple[str, ...]] = COLUMNS,
+    required: Sequence[set[str]] = ({"path", "label"}, {"path", "speaker"}),
+) -> list[Row]:
+    """The rows under the header, with stripped cells, and without empty rows or comments.
+
+    The header is the first row that has all the columns of one of the `required` sets.
+    """
     if path.stat().st_size > LARGEST_BYTES:
         raise EarmuffError(f"{path}: is over {LARGEST_BYTES >> 20} MB; divide it into several")
     encodings = ["utf_8", "utf_16", "cp1252"]
@@ -60,9 +67,9 @@ def read_table(path: Path) -> list[Row]:
     for delimiter in ",;\t|":
         records = _records(path, text, delimiter)
         for _, header in islice(records, _HEADER_WITHIN_ROWS):
-            columns = _columns(header)
-            if "path" in columns and ("label" in columns or "speaker" in columns):
-                return list(_rows(path, records, header, columns))
+            places = _places(header, columns)
+            if any(names <= places.keys() for names in required):
+                return list(_rows(path, records, header, places))
     raise NoHeader(
         f"{path}: found no header; save it as CSV with the columns path and label for sounds,"
         " or path and speaker for speech"
@@ -81,24 +88,24 @@ def _records(path: Path, text: str, delimiter: str) -> _Records:
         raise EarmuffError(f"{path}, line {reader.line_num}: {error}; check its quotes") from error
 
 
-def _columns(header: list[str]) -> dict[str, int]:
+def _places(header: list[str], columns: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
     names = [plain_name(cell).replace("_", "") for cell in header]
     return {
         column: names.index(heading)
-        for column, headings in COLUMNS.items()
+        for column, headings in columns.items()
         for heading in reversed(headings)
         if heading in names
     }
 
 
 def _rows(
-    path: Path, records: _Records, header: list[str], columns: dict[str, int]
+    path: Path, records: _Records, header: list[str], places: dict[str, int]
 ) -> Iterator[Row]:
     for line, cells in records:
         comment = "".join(cells[:1]).startswith("#") and not any(cells[1:])
         if comment or cells == header or not any(cell.strip("-:= \x1a") for cell in cells):
             continue
-        row = Row(path, line, {name: "".join(cells[i : i + 1]) for name, i in columns.items()})
+        row = Row(path, line, {name: "".join(cells[i : i + 1]) for name, i in places.items()})
         if any(cells[len(header) :]):
             raise row.error("has more cells than the header; quote a cell that holds a separator")
         if "\n" in row["path"] + row["label"] + row["speaker"]:
