@@ -15,7 +15,7 @@ lint: .venv-dev/installed
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
 	$(DEV)/mypy
-	$(DEV)/lint-imports
+	$(DEV)/lint-imports --no-logo
 
 bench: .venv-dev/installed
 	$(DEV)/python benchmarks/run.py $(ARGS)

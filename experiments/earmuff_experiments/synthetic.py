@@ -1,4 +1,4 @@
-"""A short synthetic scene for the demo, made with NumPy alone. No model is trained or tuned on it."""
+"""A synthetic scene for the demo, made with NumPy alone. No model is trained or tuned on it."""
 
 import wave
 from collections.abc import Callable
