@@ -6,6 +6,7 @@ DEVICE = "earmuff-device-bin"
 ENCODER = "earmuff-encoder"
 AUTHORIZATION = "authorization"
 ACCEPTED = "earmuff-accepted"
+TIME_US = "earmuff-time-us"
 
 MAX_NAME_CHARACTERS = 64
 

@@ -49,7 +49,8 @@ class IngestServicer:
         earmuff-device-bin   the device's name, in UTF-8
         earmuff-encoder      the bundle's encoder hash
         authorization        "Bearer CREDENTIAL", over TLS
-        The cloud accepts by sending its initial metadata, with earmuff-accepted: 1.
+        The cloud accepts by sending its initial metadata, with earmuff-accepted: 1 and its
+        clock, in microseconds since the Unix epoch, as earmuff-time-us.
         When the device closes its side, the cloud acknowledges the rest and ends with OK.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -1,0 +1,123 @@
+"""Publishes events, and one sound sensor per device and class, to an MQTT broker."""
+
+import asyncio
+import logging
+import ssl
+from contextlib import suppress
+
+import aiomqtt
+import msgspec
+from yarl import URL
+
+from earmuff_cloud.alerts import discovery
+from earmuff_cloud.alerts.delivery import Delivery, Undelivered
+from earmuff_cloud.state import Cloud
+from earmuff_cloud.store import devices, events
+from earmuff_cloud.store.events import StoredEvent
+
+KEEPALIVE_SECONDS = 20
+
+# Home Assistant has started, or the will of a dead connection has come after this one's greeting.
+_START_OVER = {discovery.HOME_ASSISTANT_STATUS: b"online", discovery.CLOUD_STATUS: b"offline"}
+_QUIET = logging.Logger(__name__, logging.CRITICAL)  # its failures come as exceptions too
+
+
+class Mqtt:
+    def __init__(self, cloud: Cloud, url: URL) -> None:
+        self._cloud, self._url = cloud, url
+        self._delivery = Delivery(cloud, "mqtt", str(url.origin()), str(url.origin()))
+
+    async def run(self) -> None:
+        await self._delivery.run(self._connect)
+
+    async def _connect(self) -> None:
+        url, tls = self._url, self._url.scheme == "mqtts"
+        client = aiomqtt.Client(
+            url.host or "",
+            url.port or (8883 if tls else 1883),
+            username=url.user,
+            password=url.password,
+            tls_context=ssl.create_default_context() if tls else None,
+            will=aiomqtt.Will(discovery.CLOUD_STATUS, "offline", qos=1, retain=True),
+            keepalive=KEEPALIVE_SECONDS,
+            logger=_QUIET,
+        )
+        try:
+            async with client:
+                try:
+                    await _Session(self._cloud, self._delivery, client).serve()
+                except asyncio.CancelledError:
+                    with suppress(aiomqtt.MqttError):  # a clean goodbye discards the will
+                        await client.publish(discovery.CLOUD_STATUS, "offline", 1, True, timeout=1)
+                    raise
+        except aiomqtt.MqttError as error:
+            raise Undelivered(str(error)) from error
+
+
+class _Session:
+    """One connection. It assumes that the broker remembers nothing."""
+
+    def __init__(self, cloud: Cloud, delivery: Delivery, client: aiomqtt.Client) -> None:
+        self._cloud, self._delivery, self._client = cloud, delivery, client
+        self._retained: dict[str, int] = {}
+        self._on: set[str] = set()
+
+    async def serve(self) -> None:
+        await self._client.subscribe([(topic, 1) for topic in _START_OVER])
+        while True:
+            follower = asyncio.create_task(self._follow())
+            listener = asyncio.create_task(self._reason_to_start_over())
+            try:
+                done, _ = await asyncio.wait([follower, listener], return_when="FIRST_COMPLETED")
+            finally:
+                follower.cancel()
+                listener.cancel()
+                await asyncio.gather(follower, listener, return_exceptions=True)
+            done.pop().result()
+            self._retained.clear()
+
+    async def _reason_to_start_over(self) -> None:
+        async for message in self._client.messages:
+            if message.payload == _START_OVER.get(message.topic.value) and not message.retain:
+                return
+
+    async def _follow(self) -> None:
+        store, feed = self._cloud.store, self._cloud.feed
+        await self._retain(discovery.CLOUD_STATUS, b"online")
+        seen = -1
+        while True:
+            upto = feed.revision
+            for device in await asyncio.to_thread(devices.changed_between, store, seen, upto):
+                await self._describe(device)
+            await self._delivery.send_new(self._announce)
+            ongoing = await asyncio.to_thread(events.ongoing, store)
+            on = {discovery.state_topic(event.device, event.label) for event in ongoing}
+            for topic in on ^ self._on:
+                await self._switch(topic, topic in on)
+            await feed.wait_past(seen := upto)
+
+    async def _describe(self, device: devices.Device) -> None:
+        for topic, config in discovery.configs(device).items():
+            await self._retain(topic, msgspec.json.encode(config) if config else b"")
+        for label in device.labels:
+            topic = discovery.state_topic(device.name, label)
+            await self._switch(topic, topic in self._on)
+        # A stalled microphone is unavailable, so that it does not pass for a quiet room.
+        available = b"online" if device.state == "online" else b"offline"
+        await self._retain(discovery.availability_topic(device.name), available)
+
+    async def _announce(self, event: StoredEvent) -> None:
+        payload = msgspec.json.encode(event.public())
+        await self._client.publish(discovery.event_topic(event.device), payload, qos=1)
+        topic = discovery.state_topic(event.device, event.label)
+        await self._switch(topic, False)
+        await self._switch(topic, True)
+
+    async def _switch(self, topic: str, on: bool) -> None:
+        await self._retain(topic, b"ON" if on else b"OFF")
+        (self._on.add if on else self._on.discard)(topic)
+
+    async def _retain(self, topic: str, payload: bytes) -> None:
+        if self._retained.get(topic) != hash(payload):
+            await self._client.publish(topic, payload, qos=1, retain=True)
+            self._retained[topic] = hash(payload)

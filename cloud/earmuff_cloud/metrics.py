@@ -1,0 +1,31 @@
+"""Prometheus metrics. None has a label that a device chooses, so their number is bounded."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.streams = Gauge("earmuff_streams", "Open device streams", registry=registry)
+        self.refusals = Counter(
+            "earmuff_refusals", "Calls that the cloud ended", ["status"], registry=registry
+        )
+        self.window_age = Histogram(
+            "earmuff_window_age_seconds",
+            "From the end of a window's audio to its classification",
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+        self.events = Counter("earmuff_events", "Events that began", ["label"], registry=registry)
+        self.commit = Histogram(
+            "earmuff_commit_seconds", "Writes to the store", buckets=_BUCKETS, registry=registry
+        )
+        self.store_up = Gauge(
+            "earmuff_store_up", "Whether the last write worked", registry=registry
+        )
+        self.alerts = Counter(
+            "earmuff_alerts", "Attempts to deliver an alert", ["kind", "result"], registry=registry
+        )

@@ -1,0 +1,158 @@
+"""Starts a cloud, and stops it gracefully on SIGINT or SIGTERM."""
+
+import asyncio
+import gc
+import resource
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+
+import grpc
+import structlog
+import uvloop
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from earmuff.errors import EarmuffError
+from earmuff_cloud import ingest, ports, watch
+from earmuff_cloud.access import Refusal
+from earmuff_cloud.alerts.receivers import alert_jobs
+from earmuff_cloud.certificates import Identity, server_identity
+from earmuff_cloud.models import load_models
+from earmuff_cloud.settings import DEFAULT_HTTP, Settings
+from earmuff_cloud.state import Cloud
+from earmuff_cloud.store import credentials, events
+from earmuff_cloud.store.database import Store, StoreError, open_store
+from earmuff_cloud.times import microseconds, now_us
+from earmuff_cloud.web.server import start_web
+from earmuff_protos.address import Address
+from earmuff_protos.transport import SERVER_OPTIONS
+from earmuff_protos.v1.events_pb2_grpc import add_EventsServicer_to_server
+
+GRACE_SECONDS = 3
+RETENTION_CHECK_SECONDS = 600
+READER_THREADS = 6
+
+log = structlog.get_logger()
+
+
+class Started(NamedTuple):
+    listen: str
+    http: str
+    tls: bool
+    login: bool
+    store: str
+    models: list[str]
+
+
+def run_cloud(settings: Settings, on_start: Callable[[Started], None]) -> None:
+    if settings.tls is False and not settings.listen.is_loopback:
+        raise EarmuffError(
+            f"plain text is for loopback only, and {settings.listen} is not; leave out --no-tls"
+        )
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # each stream has a socket
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    uvloop.run(_serve(settings, on_start))
+
+
+async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    loop.set_default_executor(ThreadPoolExecutor(READER_THREADS))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop.set)
+    ports.bind(settings.listen, "--listen").close()  # gRPC does not say why it cannot bind
+    http = settings.http or DEFAULT_HTTP
+    with ports.bind_http(settings.http) as web_socket:
+        models = load_models(settings.models)
+        store = open_store(settings.data_dir, settings.database)
+        cloud = Cloud(store, models, settings.max_streams)
+        jobs = alert_jobs(cloud, settings)
+        tls = _needs_tls(settings, store)
+        login = settings.login or not http.is_loopback or settings.web_certificate is not None
+        hosts = [settings.listen.host, http.host, *settings.host_names]
+        identity = server_identity(settings.data_dir, hosts) if tls or login else None
+        if path := settings.web_certificate:
+            web_identity: Identity | None = Identity(path, path)
+        else:
+            web_identity = identity if login else None
+        server, status, port = _grpc_server(cloud, settings.listen, identity if tls else None)
+        http = http._replace(port=web_socket.getsockname()[1])
+        web = await start_web(cloud, web_socket, web_identity)
+        await server.start()
+        recorder = asyncio.create_task(cloud.recorder.run())
+        tasks = [asyncio.create_task(job()) for job in jobs]
+        tasks.append(asyncio.create_task(_report_health(cloud, status)))
+        if settings.retention_days:
+            tasks.append(asyncio.create_task(_retain(store, settings.retention_days)))
+        gc.freeze()
+        names = [model.bundle.name for model in models.values()]
+        url = f"{'https' if login else 'http'}://{http}"
+        on_start(
+            Started(str(settings.listen._replace(port=port)), url, tls, login, store.name, names)
+        )
+
+        tasks.append(asyncio.create_task(stop.wait()))
+        done, _ = await asyncio.wait([recorder, *tasks], return_when=asyncio.FIRST_COMPLETED)
+        log.info("stopping")
+        await status.enter_graceful_shutdown()
+        cloud.feed.close()
+        for task in tasks:
+            task.cancel()
+        for stream in cloud.streams:
+            stream.end(Refusal(grpc.StatusCode.UNAVAILABLE, "the cloud is stopping"))
+        await asyncio.gather(server.stop(GRACE_SECONDS), web.cleanup(), asyncio.wait(tasks))
+        cloud.recorder.stop()
+        await asyncio.wait([recorder], timeout=GRACE_SECONDS)
+        store.close()
+        for task in done:
+            task.result()
+
+
+def _needs_tls(settings: Settings, store: Store) -> bool:
+    if settings.tls is not None:
+        return settings.tls
+    enrolled = any(found.role == "device" for found in credentials.all_credentials(store))
+    return enrolled or not settings.listen.is_loopback
+
+
+def _grpc_server(
+    cloud: Cloud, address: Address, identity: Identity | None
+) -> tuple[grpc.aio.Server, health.aio.HealthServicer, int]:
+    # A whole fleet reconnects at once when a replica dies; by default gRPC sheds all past 1000.
+    backlog = [(f"grpc.server.max_pending_requests{end}", 20_000) for end in ("", "_hard_limit")]
+    server = grpc.aio.server(options=[*SERVER_OPTIONS, *backlog])
+    status, tls = health.aio.HealthServicer(), identity is not None
+    server.add_generic_rpc_handlers([ingest.Ingest(cloud, tls).handler()])
+    add_EventsServicer_to_server(watch.Watch(cloud, login=tls), server)
+    health_pb2_grpc.add_HealthServicer_to_server(status, server)
+    services = [ingest.SERVICE, watch.SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
+    reflection.enable_server_reflection(services, server)
+    try:
+        if identity is None:
+            return server, status, server.add_insecure_port(str(address))
+        keys = grpc.ssl_server_credentials([tuple(path.read_bytes() for path in identity)])
+        return server, status, server.add_secure_port(str(address), keys)
+    except RuntimeError as error:
+        raise ports.in_use(address, "--listen") from error
+
+
+async def _report_health(cloud: Cloud, status: health.aio.HealthServicer) -> None:
+    answers = health_pb2.HealthCheckResponse
+    while True:
+        serving = cloud.recorder.healthy
+        for service in ("", ingest.SERVICE, watch.SERVICE):
+            await status.set(service, answers.SERVING if serving else answers.NOT_SERVING)
+        while cloud.recorder.healthy == serving:
+            await asyncio.sleep(0.5)
+
+
+async def _retain(store: Store, days: float) -> None:
+    while True:
+        oldest = now_us() - microseconds(days * 86400)
+        with suppress(StoreError):  # the recorder reports it
+            while await asyncio.to_thread(events.delete_before, store, oldest):
+                await asyncio.sleep(0.1)
+        await asyncio.sleep(RETENTION_CHECK_SECONDS)

@@ -1,0 +1,22 @@
+"""What the parts of one running cloud share."""
+
+import secrets
+
+from earmuff_cloud.feed import Feed
+from earmuff_cloud.metrics import Metrics
+from earmuff_cloud.models import Model
+from earmuff_cloud.recorder import Recorder
+from earmuff_cloud.store.database import Store
+from earmuff_cloud.streams import Streams
+
+
+class Cloud:
+    def __init__(self, store: Store, models: dict[str, Model], max_streams: int) -> None:
+        self.replica = secrets.token_hex(8)
+        self.store = store
+        self.models = models
+        self.metrics = Metrics()
+        self.streams = Streams(max_streams)
+        self.feed = Feed(store)
+        self.recorder = Recorder(store, self.streams, self.feed, self.metrics, self.replica)
+        self.metrics.streams.set_function(lambda: len(self.streams))

@@ -1,0 +1,1 @@
+"""Events and device status in SQLite or PostgreSQL. It never holds a code."""

@@ -1,0 +1,166 @@
+"""Opens the store, brings its schema up to date, and orders the writers of all processes."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import peewee
+
+from earmuff.errors import EarmuffError
+from earmuff_cloud.store.tables import Counter, Migrations
+
+FILE = "earmuff.db"
+CHUNK_ROWS = 500
+"""Rows or keys in one statement, well under either database's limit on parameters."""
+
+_MIGRATIONS = Path(__file__).parent / "migrations"
+_MIGRATION_LOCK = 0x6561726D
+_ERRORS = (peewee.PeeweeException, sqlite3.Error)
+
+
+class StoreError(EarmuffError):
+    """The database is down, full or damaged. The same call may work later."""
+
+
+class Revisions:
+    """Numbers the changes of one transaction."""
+
+    def __init__(self, latest: int) -> None:
+        self.latest = latest
+
+    def next(self) -> int:
+        self.latest += 1
+        return self.latest
+
+
+class Store:
+    """A database with one connection per thread, which is opened again after a failure."""
+
+    def __init__(self, db: peewee.Database, name: str) -> None:
+        self._db = db
+        self._sqlite = isinstance(db, peewee.SqliteDatabase)
+        self.name = name
+        """For messages: it holds no password."""
+
+    def rows(self, query: Any) -> list[Any]:
+        """Run a SELECT, and return tuples."""
+        with self._guard():
+            return self._db.execute(query).fetchall()
+
+    def run(self, query: Any) -> int:
+        """Run a change, and return how many rows it touched."""
+        with self._guard():
+            return self._db.execute(query).rowcount
+
+    def upsert(self, table: Any, keys: int, rows: Iterable[Sequence[Any]]) -> None:
+        """Insert or replace whole rows, whose first `keys` columns are the primary key."""
+        columns = [getattr(table, name) for name in table._columns]
+        for chunk in peewee.chunked(rows, CHUNK_ROWS):
+            insert = table.insert(chunk, columns=columns)
+            self.run(insert.on_conflict(conflict_target=columns[:keys], preserve=columns[keys:]))
+
+    def revision(self) -> int:
+        return self.rows(Counter.select())[0][0]
+
+    @contextmanager
+    def writing(self) -> Iterator[Revisions]:
+        """A durable transaction, alone among all writers, so revisions commit in their order."""
+        with self._transaction():
+            query = Counter.select() if self._sqlite else Counter.select().for_update()
+            revisions = Revisions(before := self.rows(query)[0][0])
+            yield revisions
+            if revisions.latest != before:
+                self.run(Counter.update(revision=revisions.latest))
+
+    def migrate(self) -> None:
+        known = {path.stem for path in _MIGRATIONS.glob("[0-9]*.py")}
+        with self._guard():
+            started = self._db.table_exists(Migrations.__name__)
+        applied = {name for (name,) in self.rows(Migrations.select())} if started else set()
+        if applied - known:
+            raise EarmuffError(f"{self.name} was written by a newer earmuff; upgrade this one")
+        if known - applied:
+            from playhouse.migrations import Runner
+
+            with self._transaction():
+                if not self._sqlite:
+                    self.rows(
+                        peewee.Select(columns=[peewee.fn.pg_advisory_xact_lock(_MIGRATION_LOCK)])
+                    )
+                Runner(self._db, str(_MIGRATIONS)).up()
+
+    def close(self) -> None:
+        """Close this thread's connection."""
+        with suppress(*_ERRORS):
+            self._db.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._guard(), self._db.transaction("IMMEDIATE" if self._sqlite else None):
+            yield
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except (*_ERRORS, StoreError) as error:
+            if not self._db.in_transaction():
+                self.close()
+            if isinstance(error, StoreError):
+                raise
+            cause = str(error).strip().partition("\n")[0]
+            remedy = "check the file and its disk" if self._sqlite else "check the server and URL"
+            raise StoreError(f"{self.name}: {cause}; {remedy}") from error
+
+
+def open_store(data_dir: Path, url: str | None = None, create: bool = True) -> Store:
+    """The PostgreSQL database at `url`, or else the SQLite file in `data_dir`."""
+    store = _postgres(url) if url else _sqlite(data_dir / FILE, create)
+    store.migrate()
+    return store
+
+
+def _sqlite(path: Path, create: bool) -> Store:
+    try:
+        if not path.exists():
+            if not create:
+                raise EarmuffError(
+                    f"{path.parent} holds no store; give the --data-dir that `earmuff cloud` uses"
+                )
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise EarmuffError(f"{path.parent}: {error.strerror}; give another --data-dir") from error
+    pragmas = {"journal_mode": "wal", "synchronous": "full", "secure_delete": "on"}
+    return Store(peewee.SqliteDatabase(str(path), pragmas=pragmas, timeout=10), str(path))
+
+
+def _postgres(url: str) -> Store:
+    scheme, _, rest = url.partition("://")
+    if scheme not in ("postgresql", "postgres"):
+        raise EarmuffError(
+            "--database takes postgresql://USER:PASSWORD@HOST/NAME; leave it out for SQLite"
+        )
+    try:
+        from psycopg import ProgrammingError
+        from psycopg.conninfo import conninfo_to_dict
+    except ImportError as error:
+        raise EarmuffError("PostgreSQL needs a driver: pip install 'psycopg[binary]'") from error
+    try:
+        given = conninfo_to_dict(url)
+    except ProgrammingError:  # its message may quote the password
+        raise EarmuffError(
+            "the --database URL is malformed; write special characters in it as %XX"
+        ) from None
+    # A replica that hangs, or loses its network, must not keep the writers' lock.
+    defaults = {
+        "connect_timeout": 5,
+        "tcp_user_timeout": 15_000,
+        "keepalives_idle": 5,
+        "options": "-c idle_in_transaction_session_timeout=15s",
+    }
+    extra = {name: value for name, value in defaults.items() if name not in given}
+    db = peewee.PostgresqlDatabase(f"postgresql://{rest}", prefer_psycopg3=True, **extra)
+    return Store(db, f"PostgreSQL database {given.get('dbname', '')}".strip())

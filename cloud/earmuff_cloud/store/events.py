@@ -1,0 +1,160 @@
+"""Finds, counts and expires stored events."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from peewee import SQL, fn
+
+from earmuff_cloud.store.database import Revisions, Store
+from earmuff_cloud.store.tables import Events, Recordings
+from earmuff_cloud.times import iso
+
+PAGE_ROWS = 1000
+FIELDS = ("id", "device", "label", "start", "end", "score", "ongoing")
+
+
+class StoredEvent(NamedTuple):
+    id: int
+    revision: int
+    device: str
+    label: str
+    start_us: int
+    end_us: int
+    score: float
+    open_until_us: int | None
+    """By the cloud's clock, when the event ends unless another window extends it."""
+
+    @property
+    def ongoing(self) -> bool:
+        return self.open_until_us is not None
+
+    def public(self) -> dict[str, Any]:
+        """The event as the command, the API and the alerts all give it."""
+        return {
+            "id": self.id,
+            "device": self.device,
+            "label": self.label,
+            "start": iso(self.start_us),
+            "end": iso(self.end_us),
+            "score": self.score,
+            "ongoing": self.ongoing,
+        }
+
+
+class Filter(NamedTuple):
+    """Events that start from `since_us` and before `until_us`. What is left empty matches all."""
+
+    devices: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    since_us: int | None = None
+    until_us: int | None = None
+
+    def apply(self, query: Any) -> Any:
+        if self.devices:
+            query = query.where(Events.device.in_(list(self.devices)))
+        if self.labels:
+            query = query.where(Events.label.in_(list(self.labels)))
+        if self.since_us is not None:
+            query = query.where(Events.start_us >= self.since_us)
+        if self.until_us is not None:
+            query = query.where(Events.start_us < self.until_us)
+        return query
+
+    def matches(self, event: StoredEvent) -> bool:
+        return (
+            (not self.devices or event.device in self.devices)
+            and (not self.labels or event.label in self.labels)
+            and (self.since_us is None or event.start_us >= self.since_us)
+            and (self.until_us is None or event.start_us < self.until_us)
+        )
+
+
+def _fetch(store: Store, query: Any) -> list[StoredEvent]:
+    return list(map(StoredEvent._make, store.rows(query)))
+
+
+def latest(
+    store: Store, wanted: Filter, limit: int, before: tuple[int, int] | None = None
+) -> list[StoredEvent]:
+    """Newest first. `before` is the (start_us, id) of the previous page's last event."""
+    query = wanted.apply(Events.select())
+    if before:
+        start, number = before
+        query = query.where(
+            Events.start_us <= start, (Events.start_us < start) | (Events.id < number)
+        )
+    return _fetch(store, query.order_by(Events.start_us.desc(), Events.id.desc()).limit(limit))
+
+
+def pages(store: Store, wanted: Filter) -> Iterator[list[StoredEvent]]:
+    """Oldest first, without holding a transaction or more than a page."""
+    query = wanted.apply(Events.select())
+    while page := _fetch(store, query.order_by(Events.start_us, Events.id).limit(PAGE_ROWS)):
+        yield page
+        last = page[-1]
+        query = wanted._replace(since_us=last.start_us).apply(Events.select())
+        query = query.where((Events.start_us > last.start_us) | (Events.id > last.id))
+
+
+def started_after(store: Store, event_id: int) -> list[StoredEvent]:
+    """A page of the events that appeared after this one, in that order."""
+    query = Events.select().where(Events.id > event_id)
+    return _fetch(store, query.order_by(Events.id).limit(PAGE_ROWS))
+
+
+def changed_between(store: Store, after: int, upto: int) -> list[StoredEvent]:
+    """A page of the events whose latest change has one of these revisions, in that order."""
+    query = Events.select().where(Events.revision > after, Events.revision <= upto)
+    return _fetch(store, query.order_by(Events.revision).limit(PAGE_ROWS))
+
+
+def ongoing(store: Store) -> list[StoredEvent]:
+    return _fetch(store, Events.select().where(SQL("open_until_us IS NOT NULL")))
+
+
+def overdue(store: Store, time_us: int) -> list[StoredEvent]:
+    return _fetch(store, Events.select().where(Events.open_until_us < time_us))
+
+
+def end_events(store: Store, revisions: Revisions, events: Sequence[StoredEvent]) -> None:
+    ended = [event._replace(revision=revisions.next(), open_until_us=None) for event in events]
+    store.upsert(Events, 1, ended)
+
+
+def stored_labels(store: Store) -> list[str]:
+    """Steps through the index, where DISTINCT would read every event."""
+    labels = [""]
+    first_after = Events.select(fn.MIN(Events.label))
+    while label := store.rows(first_after.where(Events.label > labels[-1]))[0][0]:
+        labels.append(label)
+    return labels[1:]
+
+
+def counts(store: Store, wanted: Filter, edges_us: Sequence[int]) -> dict[str, list[int]]:
+    """For each label that was heard, its events between each two edges."""
+    found: dict[str, list[int]] = {}
+    labels = wanted.labels or stored_labels(store)
+    for column, (since, until) in enumerate(pairwise(edges_us)):
+        query = Events.select(Events.label, fn.COUNT(SQL("*"))).group_by(Events.label)
+        for label, count in store.rows(Filter(wanted.devices, labels, since, until).apply(query)):
+            found.setdefault(label, [0] * (len(edges_us) - 1))[column] = count
+    return found
+
+
+def timeline(store: Store, wanted: Filter, step_us: int) -> list[tuple[str, str, int, int]]:
+    """(device, label, step, events) for each step after `wanted.since_us` that has any."""
+    step = (Events.start_us - wanted.since_us) / step_us
+    query = Events.select(Events.device, Events.label, step, fn.COUNT(SQL("*")))
+    wanted = wanted._replace(labels=wanted.labels or stored_labels(store))
+    return store.rows(wanted.apply(query).group_by(SQL("1, 2, 3")).order_by(SQL("1, 2, 3")))
+
+
+def delete_before(store: Store, time_us: int) -> int:
+    """Delete a page of the events that ended before then, and return how many went."""
+    old = Events.select(Events.id).where(Events.start_us < time_us, Events.end_us < time_us)
+    with store.writing():
+        deleted = store.run(Events.delete().where(Events.id.in_(old.limit(PAGE_ROWS))))
+        if deleted < PAGE_ROWS:
+            store.run(Recordings.delete().where(Recordings.last_us < time_us))
+    return deleted

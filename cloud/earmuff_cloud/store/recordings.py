@@ -1,0 +1,131 @@
+"""Turns classified windows into stored events, exactly once.
+
+A recording's row holds its open events and the last window that changed them, and is written in
+the same transaction as those events. So any replica can continue any recording, and a resent
+window is known by its index. A window of `other` changes nothing: it needs no guard against being
+resent, and leaves no trace.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from peewee import chunked
+
+from earmuff.bundle import Bundle
+from earmuff.events import Event, EventTracker
+from earmuff.features import HOP_SECONDS
+from earmuff.gate import OTHER
+from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
+from earmuff_cloud.store.devices import ClassRule, Rules, find_devices
+from earmuff_cloud.store.events import StoredEvent
+from earmuff_cloud.store.tables import Events, Recordings
+from earmuff_cloud.times import microseconds, now_us
+
+LATE_SECONDS = 1.5
+"""How late the window that would extend an event may be, before the event is shown as over."""
+
+_DEFAULT_RULE = ClassRule()
+
+
+class Heard(NamedTuple):
+    """A window of an event, or the last one of a recording."""
+
+    device: str
+    recording: str
+    bundle: Bundle
+    window: int
+    start_us: int
+    label: str
+    score: float
+    last: bool
+
+
+class _Open(msgspec.Struct):
+    event: Event
+    start_us: int
+    id: int | None = None
+    """None until the event has lasted as long as its rule asks."""
+
+
+class _Recording:
+    def __init__(self, last_index: int = -1, last_us: int = 0, open_events: str = "{}") -> None:
+        self.last_index = last_index
+        self.last_us = last_us
+        self.open = msgspec.json.decode(open_events, type=dict[str, _Open])
+
+    def advance(
+        self, windows: Sequence[Heard], rules: Rules, revisions: Revisions
+    ) -> list[StoredEvent]:
+        """Apply the windows that are new, and return the events that they change."""
+        device, bundle = windows[0].device, windows[0].bundle
+        tracker = EventTracker(bundle, [entry.event for entry in self.open.values()])
+        changed: dict[int, tuple[_Open, bool]] = {}
+
+        def end(events: list[Event]) -> None:
+            for entry in [self.open.pop(event.label) for event in events]:
+                if entry.id is not None:
+                    changed[entry.id] = entry, False
+
+        for heard in windows:
+            rule = rules.get(heard.label, _DEFAULT_RULE)
+            label = heard.label if rule.enabled else OTHER
+            if heard.window <= self.last_index or (label == OTHER and not self.open):
+                continue
+            end(tracker.push(heard.window, label, heard.score))
+            if label != OTHER:
+                self.last_index, self.last_us = heard.window, heard.start_us
+                event = tracker.open[label]
+                entry = self.open.setdefault(label, _Open(event, heard.start_us))
+                entry.event = event
+                if entry.id is None and event.end - event.start >= rule.min_seconds:
+                    entry.id = revisions.next()
+                if entry.id is not None:
+                    changed[entry.id] = entry, True
+            if heard.last:
+                end(tracker.close())
+
+        stored = []
+        for number, (entry, still_open) in changed.items():
+            event = entry.event
+            wait = (bundle.manifest.rule(event.label).join_windows + 1) * HOP_SECONDS + LATE_SECONDS
+            stored.append(
+                StoredEvent(
+                    id=number,
+                    revision=revisions.next(),
+                    device=device,
+                    label=event.label,
+                    start_us=entry.start_us,
+                    end_us=entry.start_us + microseconds(event.end - event.start),
+                    score=event.score,
+                    open_until_us=now_us() + microseconds(wait) if still_open else None,
+                )
+            )
+        return stored
+
+
+def record(store: Store, revisions: Revisions, windows: Sequence[Heard]) -> list[StoredEvent]:
+    """Inside `store.writing()`: apply windows in their order, and return the events that began."""
+    groups: dict[tuple[str, str], list[Heard]] = defaultdict(list)
+    for heard in windows:
+        groups[heard.recording, heard.device].append(heard)
+    known = {
+        (recording, device): _Recording(*progress)
+        for chunk in chunked({recording for recording, _ in groups}, CHUNK_ROWS)
+        for recording, device, *progress in store.rows(
+            Recordings.select().where(Recordings.recording.in_(chunk))
+        )
+    }
+    devices = find_devices(store, {device for _, device in groups})
+    before, events, rows = revisions.latest, [], []
+    for key, group in groups.items():
+        state = known.get(key) or _Recording()
+        device = devices.get(group[0].device)
+        events += state.advance(group, device.rules if device else {}, revisions)
+        if state.last_index >= 0:
+            encoded = msgspec.json.encode(state.open).decode()
+            rows.append((*key, state.last_index, state.last_us, encoded))
+    store.upsert(Recordings, 2, rows)
+    store.upsert(Events, 1, events)
+    return [event for event in events if event.id > before]

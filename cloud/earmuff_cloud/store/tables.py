@@ -1,0 +1,22 @@
+"""The tables as queries see them. The migrations define their types and indexes."""
+
+from peewee import Table
+
+Counter = Table("counter", ("revision",))
+"""One row: the number of the latest change. Holding its lock is what orders all writers."""
+
+Events = Table(
+    "events", ("id", "revision", "device", "label", "start_us", "end_us", "score", "open_until_us")
+)
+"""`id` is the revision at which the event first appeared, so ids rise in the order of alerts."""
+
+Recordings = Table("recordings", ("recording", "device", "last_index", "last_us", "open_events"))
+"""How far a recording's events have got. A recording without events has no row."""
+
+Devices = Table(
+    "devices", ("name", "revision", "state", "since_us", "replica", "model", "labels", "rules")
+)
+Replicas = Table("replicas", ("name", "seen_us"))
+Credentials = Table("credentials", ("digest", "name", "role", "created_us", "revoked"))
+Deliveries = Table("deliveries", ("receiver", "event_id", "replica"))
+Migrations = Table("schema_migration", ("name",))
