@@ -3,7 +3,7 @@
 import copy
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -54,6 +54,7 @@ def export_bundle(
     folder: Path,
     credits: Sequence[str] = (),
     terms: str = "",
+    datasets: Iterable[str] = (),
 ) -> Bundle:
     """Write F and C as a bundle, and refuse it unless ONNX Runtime agrees with PyTorch."""
     networks = copy.deepcopy(networks).cpu().eval()
@@ -80,6 +81,8 @@ def export_bundle(
     }
     described = msgspec.to_builtins(recipe)
     del described["rules"]
+    if datasets:
+        described["data"]["datasets"] = sorted(datasets)
     described["network"]["start_from"] = Path(recipe.network.start_from).name
     manifest = Manifest(
         labels=tuple(labels),

@@ -1,6 +1,8 @@
 """Recipes: TOML files that say what to train, on what, and how."""
 
+import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,7 +25,7 @@ Weight = Annotated[float, Meta(ge=0)]
 class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Each scene holds a class's sound, some other sound, or with the remaining share, a room.
 
-    `favoured` classes share half of the class scenes between them.
+    `favoured` classes are drawn four times as often as the rest.
     """
 
     classes: tuple[str, ...] = ()
@@ -57,6 +59,7 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     fine_weight: Weight = 0
     pair_weight: Weight = 1
     alarm_weight: Weight = 1
+    speech_alarms_per_hour: Weight | None = 3
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
@@ -92,6 +95,29 @@ def load_recipe(name: str | Path, changes: dict[str, Any] | None = None) -> Reci
         raise EarmuffError(f"{name}: {error}; docs/training.md lists the settings") from error
 
 
+def named_recipes() -> list[str]:
+    return sorted(path.stem for path in NAMED.glob("*.toml"))
+
+
+def parse_settings(lines: Iterable[str]) -> dict[str, Any]:
+    """`["schedule.epochs=5"]` -> `{"schedule": {"epochs": 5}}`. A word needs no quotes."""
+    changes: dict[str, Any] = {}
+    for line in lines:
+        try:
+            changes = overlay(changes, tomllib.loads(line))
+        except tomllib.TOMLDecodeError as error:
+            key, _, word = line.partition("=")
+            if not re.fullmatch(r"[\w.]+", key.strip()) or not word or word[0] in "[{":
+                raise EarmuffError(
+                    f"{line}: not a setting ({error}); write it like schedule.epochs=5"
+                ) from error
+            value: Any = word.strip()
+            for name in reversed(key.strip().split(".")):
+                value = {name: value}
+            changes = overlay(changes, value)
+    return changes
+
+
 def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
@@ -102,7 +128,7 @@ def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def _tables(name: str, folder: Path, depth: int) -> dict[str, Any]:
     """A recipe's own tables over those of its `base`."""
-    named = sorted(path.stem for path in NAMED.glob("*.toml"))
+    named = named_recipes()
     path = NAMED / f"{name}.toml" if name in named else folder / name
     if not path.is_file():
         raise EarmuffError(

@@ -19,6 +19,7 @@ from earmuff_training.recipe import DataSettings
 ROOM = "(room)"
 _LONGEST_SECONDS = 5
 _SYNTHETIC_OTHER_SHARE = 0.14
+_FAVOUR = 3
 _VOICES = ("laughing",)  # labelled as events, yet as secret as speech
 
 
@@ -46,7 +47,7 @@ class StemMaker:
         synthetic = {f"({make.__name__})" for make in synthesis.NEGATIVES}
         self.fine_labels = (ROOM, *sorted(own | synthetic | set(data.classes)))
         favoured = np.isin(data.classes, data.favoured)
-        odds = 1 / len(favoured) + favoured / max(favoured.sum(), 1)
+        odds = 1 + _FAVOUR * favoured
         self._class_odds = odds / odds.sum()
         laughter = [clip for clip in self._clips[OTHER] if clip.label in _VOICES]
         self._voices: list[SpeechClip | EventClip] = [*corpus.speech, *laughter]
@@ -90,6 +91,8 @@ class StemMaker:
 
     def _recorded(self, label: int, rng: Generator) -> Stem:
         name = self.labels[label]
+        if not self._clips[name]:  # a small validation split may lack a class
+            return self.room(rng)
         clips, odds = self._clips[name], self._odds[name]
         clip = clips[rng.choice(len(clips), p=odds)]
         audio = _excerpt(clip_audio(clip, self._rate), self._rate, rng)

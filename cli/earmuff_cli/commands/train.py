@@ -1,0 +1,69 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from earmuff_cli import options
+
+
+@click.command()
+@click.argument("recipe_or_folder")
+@options.data
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The bundle's folder. Run the same command again to resume.",
+)
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting of the recipe, in TOML: schedule.epochs=5.",
+)
+@click.option("--no-audit", is_flag=True, help="Leave the audit to `earmuff audit`.")
+@options.as_json
+def command(
+    recipe_or_folder: str,
+    data: tuple[Path, ...],
+    out: Path,
+    settings: tuple[str, ...],
+    no_audit: bool,
+    as_json: bool,
+) -> None:
+    """Train a model, export it and audit it.
+
+    Give a recipe (home, undefended, adversarial, rdal, thesis, esc50, or a TOML file), or a
+    folder of your own sounds with one subfolder per class, to add them to `home`.
+    """
+    import json
+
+    from earmuff_attacker.audit import run_audit
+    from earmuff_attacker.report import save_audit
+    from earmuff_attacker.summary import summary
+    from earmuff_training.corpus import load_corpus
+    from earmuff_training.own_sounds import with_own_sounds
+    from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
+    from earmuff_training.training import train_bundle
+
+    own = Path(recipe_or_folder).is_dir() and recipe_or_folder not in named_recipes()
+    recipe = load_recipe("own" if own else recipe_or_folder, parse_settings(settings))
+    if own:
+        listed = recipe.data.classes
+        recipe, corpus = with_own_sounds(recipe, Path(recipe_or_folder), data)
+        if dropped := [name for name in listed if name not in recipe.data.classes]:
+            click.echo(f"Left out, for lack of clips: {', '.join(dropped)}", err=True)
+    else:
+        corpus = load_corpus(data)
+    click.echo(f"Classes: {', '.join(recipe.data.classes)}", err=True)
+    bundle = train_bundle(recipe, corpus, out)
+    click.echo(f"Exported to {out}; loss curves are in {out / 'losses.png'}", err=True)
+    result: dict[str, Any] = {"bundle": str(out), "labels": bundle.labels, "passed": None}
+    text = f"{out}: not audited yet; run: earmuff audit --model {out}"
+    if not no_audit:
+        audit = run_audit(bundle, corpus, "val")
+        click.echo(f"Report: {save_audit(audit, bundle.path)}", err=True)
+        result |= {"passed": audit.passed, "headline": audit.headline}
+        text = summary(audit)
+    click.echo(json.dumps(result) if as_json else text)

@@ -1,0 +1,44 @@
+"""Adds a user's folder of sounds to a recipe and a corpus."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from earmuff.bundle import load_bundle
+from earmuff.errors import EarmuffError
+from earmuff.gate import OTHER
+from earmuff_training.classes import class_of
+from earmuff_training.corpus import Corpus, fetched, load_corpus
+from earmuff_training.recipe import Recipe
+from earmuff_training.training import LEAST_CLIPS, clip_counts
+
+
+def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple[Recipe, Corpus]:
+    """Each subfolder becomes a class, beside those of the recipe's that the data has clips for.
+
+    A user has few clips, so all of them are trained on, unless the folder has splits of its own.
+    """
+    own = load_corpus([folder])
+    corpus = load_corpus([folder, *(data or fetched())])
+    unsplit = {clip for clip in own.events if not clip.split_given}
+    events = (replace(clip, split="train") if clip in unsplit else clip for clip in corpus.events)
+    corpus = Corpus(tuple(events), corpus.speech)
+    known = recipe.data.classes
+    names = {clip.label for clip in own.events} - {OTHER}
+    favoured = {
+        name if (same := class_of(name, known)) in (None, OTHER) else same for name in names
+    }
+    if not favoured:
+        raise EarmuffError(f"{folder}: has no class; put each one's clips in a folder of its own")
+    counts = clip_counts(corpus.split(*recipe.data.splits), known)
+    kept = [name for name in known if name in favoured or counts[name] >= LEAST_CLIPS]
+    settings = msgspec.structs.replace(
+        recipe.data,
+        classes=(*kept, *sorted(favoured - set(kept))),
+        favoured=tuple(sorted(favoured)),
+    )
+    parent = recipe.network.start_from
+    rules = load_bundle(parent).manifest.rules if parent else {}
+    return msgspec.structs.replace(recipe, data=settings, rules=rules | recipe.rules), corpus

@@ -1,0 +1,82 @@
+"""From a recipe and a corpus to a bundle: check the data, fit, export, calibrate."""
+
+from collections import Counter
+from pathlib import Path
+
+import torch
+
+from earmuff.bundle import MANIFEST, MAX_CODES, SHIPPED, Bundle, load_bundle
+from earmuff.errors import EarmuffError
+from earmuff.gate import OTHER
+from earmuff_training.calibration import calibrate
+from earmuff_training.catalogue import data_credits, data_terms
+from earmuff_training.classes import class_of
+from earmuff_training.corpus import Corpus
+from earmuff_training.curves import write_curves
+from earmuff_training.encoders import ThesisEncoder
+from earmuff_training.export import export_bundle, load_weights
+from earmuff_training.loop import CHECKPOINT, fit, new_networks
+from earmuff_training.mixing import Mixer
+from earmuff_training.recipe import Recipe
+
+LEAST_CLIPS = 5
+_FETCH = "add a dataset with --data, or download one: earmuff data fetch starter"
+
+
+def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
+    """Train into `folder`, or resume there. The `test` split is never read."""
+    training, held_out = corpus.split(*recipe.data.splits), corpus.split("val")
+    _check_folder(folder)
+    _check_data(recipe, training)
+    source = Mixer(recipe, training, held_out if held_out.speech and held_out.events else None)
+    networks = new_networks(recipe, source)
+    datasets = set(training.datasets)
+    if recipe.network.start_from:
+        parent = load_bundle(recipe.network.start_from)
+        if parent.manifest.features != recipe.features:
+            raise EarmuffError(f"{parent.name} has other features than the recipe; make them equal")
+        load_weights(networks, source.labels, parent)
+        datasets |= set(parent.manifest.recipe["data"].get("datasets", ()))
+    elif isinstance(networks.encoder, ThesisEncoder):
+        features = next(source.batches(0)).features
+        deviation, mean = torch.std_mean(features, dim=(0, 1, 2))
+        networks.encoder.mean, networks.encoder.deviation = mean, deviation.clamp(min=1)
+    write_curves(fit(recipe, networks, source, folder), folder)
+    credits, terms = data_credits(datasets), data_terms(datasets)
+    bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, datasets)
+    budget = recipe.method.speech_alarms_per_hour
+    if bundle.manifest.discrete and held_out.speech and budget is not None:
+        return calibrate(bundle, held_out.speech, budget)
+    return bundle
+
+
+def clip_counts(corpus: Corpus, classes: tuple[str, ...]) -> Counter[str | None]:
+    return Counter(class_of(clip.label, classes) for clip in corpus.events)
+
+
+def _check_folder(folder: Path) -> None:
+    if SHIPPED in folder.resolve().parents:
+        raise EarmuffError(f"{folder}: is one of earmuff's own bundles; choose another --out")
+    if (folder / MANIFEST).exists() and not (folder / CHECKPOINT).exists():
+        raise EarmuffError(f"{folder}: already holds a model; choose another --out, or delete it")
+
+
+def _check_data(recipe: Recipe, corpus: Corpus) -> None:
+    classes = recipe.data.classes
+    if not classes or OTHER in classes or len(set(classes)) < len(classes):
+        raise EarmuffError(f"the recipe's data.classes must list each class once, but not {OTHER}")
+    if recipe.method.name == "private" and len(classes) >= MAX_CODES:
+        raise EarmuffError(
+            f"a private model has at most {MAX_CODES - 1} classes, but got {len(classes)};"
+            " merge some, or leave some out"
+        )
+    if not corpus.speech:
+        raise EarmuffError(f"training needs speech, to learn to ignore it; {_FETCH}")
+    counts = clip_counts(corpus, classes)
+    if few := [f"{name} has {counts[name]}" for name in classes if counts[name] < LEAST_CLIPS]:
+        raise EarmuffError(
+            f"a class needs at least {LEAST_CLIPS} training clips, but {', '.join(few)};"
+            " add clips, or leave the class out (`earmuff data show` counts them)"
+        )
+    if recipe.method.name == "private" and not counts[OTHER]:
+        raise EarmuffError(f"training needs sounds that belong to none of the classes; {_FETCH}")
