@@ -114,7 +114,7 @@ def degrade(
 def _bundle(model: Model) -> Bundle:
     """Shipped bundles are loaded once. A folder is read at every call, as it may have changed."""
     shipped = isinstance(model, str) and model.isidentifier() and (SHIPPED / model).is_dir()
-    return _load_shipped(model) if shipped else load_bundle(model)
+    return _load_shipped(str(model)) if shipped else load_bundle(model)
 
 
 def _codes(

@@ -51,7 +51,7 @@ class Voices:
     """Utterances, sorted by speaker."""
 
     def __init__(self, clips: Sequence[SpeechClip]) -> None:
-        self.clips = clips
+        self.clips = list(clips)
         self.by_speaker: dict[str, list[SpeechClip]] = defaultdict(list)
         for clip in clips:
             self.by_speaker[clip.speaker].append(clip)

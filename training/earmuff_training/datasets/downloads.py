@@ -80,7 +80,7 @@ GROUPS = {
 
 def resolve_names(names: tuple[str, ...]) -> list[str]:
     """The downloads that the names of downloads and of groups stand for."""
-    wanted = []
+    wanted: list[str] = []
     for name in names:
         key = name.casefold().replace("esc-50", "esc50")
         if key not in DOWNLOADS and key not in GROUPS:
