@@ -34,6 +34,7 @@ def attackers(sample: Sample, steps: int) -> dict[str, Attacker]:
     if binary:
         learners["gradient boosting"] = _boosting
     if sample.paired and not stream:
+        steps //= 4 if sample.symbols else 1  # a few one-hot codes are soon learnt
         learners["discriminator"] = partial(_discriminator, steps=steps)
     chosen |= {name: partial(_learn, learner, False) for name, learner in learners.items()}
     if not sample.paired:
@@ -83,13 +84,9 @@ def informed_table(train: Sample, test: Sample) -> Scores:
 def surprise(train: Sample, test: Sample) -> Scores:
     """How unlike the codes are to those of the same class or room without speech."""
 
-    def of(sample: Sample) -> Scores:
-        shares = _counts(sample.codes, sample.symbols) / sample.codes.shape[1]
-        return np.square(np.sqrt(shares) - np.sqrt(usual[sample.known])).sum(axis=1)
-
-    shares = _counts(train.codes, train.symbols) / train.codes.shape[1]
-    usual = _usual(shares, train, test)
-    return _two_sided(of(test))
+    known, unknown = (_counts(s.codes, s.symbols) / s.codes.shape[1] for s in (train, test))
+    usual = _usual(known, train, test)[test.known]
+    return _two_sided(np.square(np.sqrt(unknown) - np.sqrt(usual)).sum(axis=1))
 
 
 def event_count(train: Sample, test: Sample) -> Scores:
@@ -103,7 +100,8 @@ def distance(train: Sample, test: Sample) -> Scores:
     """How far the embeddings lie from those of the same class or room without speech."""
     known, unknown = _standardised(train, test)
     usual = _usual(known, train, test)
-    return _two_sided(np.linalg.norm(unknown - usual[test.known], axis=1))
+    spread = (known - usual[train.known])[train.secret == 0].std(axis=0) + 0.01
+    return _two_sided(np.linalg.norm((unknown - usual[test.known]) / spread, axis=1))
 
 
 def _learn(learner: Learner, informed: bool, train: Sample, test: Sample) -> Scores:

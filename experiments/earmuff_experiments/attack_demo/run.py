@@ -1,0 +1,82 @@
+"""Runs the demo: a cloud, a proxy and a device for each model, all real processes on loopback."""
+
+import csv
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from datetime import datetime
+from pathlib import Path
+
+import soundfile
+
+from earmuff.bundle import load_bundle
+from earmuff.errors import EarmuffError
+from earmuff_attacker.eavesdrop import Score, Times, eavesdrop, read_traffic
+from earmuff_experiments.attack_demo.scene import RATE, Played, Scene, make_scene
+from earmuff_experiments.processes import running_parts
+from earmuff_training.corpus import load_corpus
+
+_FILES = AUDIO, TIMES, CAPTURE = "scene.flac", "speech.csv", "capture.jsonl"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`guesses` is the attacker's probability of speech in each window, `events` the cloud's."""
+
+    model: str
+    score: Score
+    guesses: Times
+    events: list[Played]
+
+
+def run_demo(
+    data: Sequence[Path], models: Sequence[str], minutes: int, seed: int, keep: Path | None = None
+) -> tuple[Scene, list[Outcome]]:
+    bundles = [load_bundle(model) for model in models]
+    if keep and any((keep / name).exists() for name in _FILES):
+        raise EarmuffError(f"{keep}: holds an earlier demo; delete it, or give another --keep")
+    scene = make_scene(load_corpus(data) if data else None, bundles[-1].labels, minutes, seed)
+    names = [f"device-{number}" for number in range(1, len(bundles) + 1)]
+    with running_parts() as parts:
+        folder = parts.folder
+        _write_scene(scene, folder)
+        print("Playing the scene: devices -> proxy -> cloud", file=sys.stderr)
+        cloud = parts.cloud(*(word for bundle in bundles for word in ("--model", bundle.path)))
+        route = "--listen", "127.0.0.1:0", "--cloud", cloud["listen"]
+        proxy = parts.start("attack", "proxy", *route, "--record", folder / CAPTURE, "--json")
+        address = proxy.ready()["listen"]
+        replay = "--file", folder / AUDIO, "--fast", "--allow-leaky", "--patience", 60
+        devices = [
+            parts.device(address, name, "--model", bundle.path, *replay)
+            for name, bundle in zip(names, bundles, strict=True)
+        ]
+        for device in devices:
+            device.wait()
+        proxy.stop()
+        stored = parts.events()
+        print("Training a fresh speech detector on each device's traffic", file=sys.stderr)
+        outcomes = []
+        for name, bundle in zip(names, bundles, strict=True):
+            traffic = read_traffic(folder / CAPTURE, name)
+            events = [_played(e, traffic.start_us) for e in stored if e["device"] == name]
+            outcomes.append(Outcome(bundle.name, *eavesdrop(traffic, scene.turns, seed), events))
+        if keep:
+            keep.mkdir(parents=True, exist_ok=True)
+            for name in _FILES:
+                shutil.copy(folder / name, keep)
+    return scene, outcomes
+
+
+def _write_scene(scene: Scene, folder: Path) -> None:
+    soundfile.write(folder / AUDIO, scene.audio.clip(-1, 1), RATE)
+    with (folder / TIMES).open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("start", "end", "speaker"), *map(astuple, scene.turns)])
+
+
+def _played(event: dict, start_us: int) -> Played:
+    start, end = (
+        round(datetime.fromisoformat(event[key]).timestamp() - start_us / 1e6, 2)
+        for key in ("start", "end")
+    )
+    return Played(event["label"], start, end)
