@@ -77,7 +77,7 @@ def command(
             event["file"] = event["file"] if files else "synthetic"
             line = "{start:7.1f} {end:7.1f}  {label:14}  {score:.2f}  {file}".format(**event)
             click.echo(json.dumps(event) if as_json else click.format_filename(line))
-        _say(f"Privacy audit of {bundle.name}: {verdict.status}. {verdict.headline}")
+        _say(f"Privacy audit of {bundle.name}: {verdict.status} ({verdict.headline})")
         if dashboard:
             _say(f"The dashboard stays at {cloud['http']} until you press Ctrl-C.")
             signal.pause()

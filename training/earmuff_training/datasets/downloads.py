@@ -170,7 +170,9 @@ def _unpack(archive: Path, folder: Path) -> None:
         elif archive.suffix == ".zip":
             shutil.unpack_archive(archive, folder)
         else:
-            shutil.unpack_archive(archive, folder, filter="data")
+            with tarfile.open(archive) as tar:  # before Python 3.11.4, only its checksum vouches
+                tar.extraction_filter = getattr(tarfile, "data_filter", None)
+                tar.extractall(folder)
     except subprocess.CalledProcessError as error:
         raise EarmuffError(f"{archive}: zip could not join it; check the free space") from error
     except (shutil.ReadError, zipfile.BadZipFile, tarfile.TarError, zlib.error) as error:
