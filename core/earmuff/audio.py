@@ -126,7 +126,7 @@ def _open(file: BinaryIO, path: str, raw: Pcm | None, live: bool, stack: ExitSta
         if is_wav(head):
             pcm, size = read_wav_header(file)
     if pcm:
-        frames = _block_frames(pcm.sample_rate, pcm.channels, piped)
+        frames = _block_frames(pcm.sample_rate, pcm.channels, piped or live)
         return Opened(pcm.sample_rate, pcm.channels, read_pcm(file, pcm, size, frames))
     from earmuff.compressed import open_decoder, read_decoded
 
@@ -139,15 +139,15 @@ def _open(file: BinaryIO, path: str, raw: Pcm | None, live: bool, stack: ExitSta
             )
         file = io.BytesIO(whole)
     decoder = stack.enter_context(open_decoder(file, path))
-    frames = _block_frames(decoder.samplerate, decoder.channels, piped=False)
+    frames = _block_frames(decoder.samplerate, decoder.channels, live)
     return Opened(decoder.samplerate, decoder.channels, read_decoded(decoder, frames))
 
 
-def _block_frames(sample_rate: int, channels: int, piped: bool) -> int:
-    """A pipe may be live, so it is read a piece at a time."""
+def _block_frames(sample_rate: int, channels: int, live: bool) -> int:
+    """What may be live, such as any pipe, is read a piece at a time."""
     check_layout(sample_rate, channels)
     piece = piece_frames(sample_rate)
-    return piece if piped else max(_BLOCK_SAMPLES // channels // piece, 1) * piece
+    return piece if live else max(_BLOCK_SAMPLES // channels // piece, 1) * piece
 
 
 def mono_blocks(opened: Opened, sample_rate: int, channel: int | None) -> Iterator[Audio]:

@@ -58,12 +58,16 @@ def list_microphones() -> list[Microphone]:
             found["index"],
             found["name"],
             round(found["default_samplerate"]),
-            found["max_input_channels"] if found["max_input_channels"] < _VIRTUAL_CHANNELS else 2,
+            _native_channels(found["name"], found["max_input_channels"]),
             found["index"] == default,
         )
         for found in audio.query_devices()
         if found["max_input_channels"]
     ]
+
+
+def _native_channels(name: str, offered: int) -> int:
+    return offered if offered < _VIRTUAL_CHANNELS or _CARD_NUMBER.search(name) else 2
 
 
 def choose_microphone(wanted: str, microphones: list[Microphone]) -> Microphone:

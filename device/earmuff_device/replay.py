@@ -34,7 +34,8 @@ class Replay:
     ) -> None:
         self._settings, self._outbox, self._stop, self._monitor = settings, outbox, stop, monitor
         self._unbatched = 0
-        self._moment = 0.0
+        self._moment = 0.0  # how far the replay has come, on `now()`
+        self._start_us = 0  # of the next file
         self._metronome = Metronome()
         self.journal = Journal(settings.spool_folder, f"{settings.channel}/{settings.raw}")
         self.bad_files = 0
@@ -42,10 +43,10 @@ class Replay:
 
     def run(self, on_file: OnFile) -> None:
         self._moment = now()
-        start_us = round(self._moment * 1e6) + self._outbox.wall.offset_us()
+        self._start_us = round(self._moment * 1e6) + self._outbox.wall.offset_us()
         for file in find_audio(self._settings.files):
             try:
-                start_us = max(start_us, self._play(file, start_us, on_file))
+                self._play(file, on_file)
             except EarmuffError as error:
                 log.error("%s", error)
                 self.bad_files += 1
@@ -54,28 +55,30 @@ class Replay:
         if self._settings.fast:
             self._outbox.hurry(next_tick(now()))
 
-    def _play(self, file: str, start_us: int, on_file: OnFile) -> int:
-        """Send a file, or as much of it as can be read, and return when it ends."""
+    def _play(self, file: str, on_file: OnFile) -> None:
+        """Send a file, or as much of it as can be read."""
         settings = self._settings
         blocks = read_blocks(file, settings.bundle.sample_rate, settings.channel, settings.raw)
         first = next(blocks)
-        recording = Recording(settings, *self.journal.begin(file, start_us), self._monitor)
-        self._metronome = Metronome()
+        recording = Recording(settings, *self.journal.begin(file, self._start_us), self._monitor)
+        self._metronome, began = Metronome(), self._moment
         try:
             for audio in self._paced(chain([first], blocks)):
                 if windows := recording.push(audio):
                     self._metronome.observe(windows[0].number, self._moment)
                     self._put(windows)
                 if self._stop.is_set():
-                    return start_us  # unfinished, so that a second run can go on with it
+                    return  # unfinished, so that a second run can go on with it
         except EarmuffError:
-            self._end(file, recording, on_file)
+            self._end(file, recording, began, on_file)
             raise
-        self._end(file, recording, on_file)
-        return recording.start_us + (recording.windows + 1) * HOP_US
+        self._end(file, recording, began, on_file)
 
-    def _end(self, file: str, recording: Recording, on_file: OnFile) -> None:
+    def _end(self, file: str, recording: Recording, began: float, on_file: OnFile) -> None:
         self._put(recording.end())
+        span_us = (recording.windows + 1) * HOP_US
+        self._start_us = max(self._start_us, recording.start_us + span_us)
+        self._moment = began + span_us / 1e6
         on_file(file, recording.start_us, recording.windows)
 
     def _paced(self, blocks: Iterator[Audio]) -> Iterator[Audio]:

@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import math
 import os
 import re
 import shlex
@@ -38,6 +39,12 @@ class Settings:
     spool_mb: float = 100
     patience_seconds: float | None = None
     view: bool = False
+
+    def __post_init__(self) -> None:
+        if self.mic and (self.fast or self.raw):
+            raise EarmuffError("--fast and --raw are for files; leave them out with --mic")
+        if math.isnan(self.spool_mb + (self.patience_seconds or 0)):
+            raise EarmuffError("--spool-mb and --patience take a number, but got nan")
 
     @property
     def live(self) -> bool:

@@ -187,7 +187,7 @@ class Uplink:
             return rpc.code(), rpc.details() or "it ended the stream"
 
     def _accept(self, opening: dict[str, str], asked: float) -> None:
-        if (time_us := opening.get(getattr(metadata, "TIME", "earmuff-time-us"), "")).isdecimal():
+        if (time_us := opening.get(metadata.TIME_US, "")).isdecimal():
             self._outbox.wall.hear(int(time_us), asked)
         if self._reported:
             log.info("connected to the cloud at %s", self._link.cloud)

@@ -1,6 +1,7 @@
 """A device as a real process, and a relay on loopback that can watch or cut its link."""
 
 import contextlib
+import json
 import os
 import socket
 import subprocess
@@ -8,13 +9,15 @@ import sys
 import threading
 import time
 from datetime import datetime
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 from tools.tones import HZ, RATE, hiss, tone
 
 import earmuff
 
-PATIENCE = 90
+PATIENCE = 25
 
 
 def wait_until(condition, describe=str):
@@ -33,8 +36,8 @@ def scene(seconds: float = 6) -> np.ndarray:
     return audio
 
 
-def classified(source, model) -> list[tuple]:
-    events = earmuff.classify(source, model=model, degrade="none")
+def classified(source, model, rate=None) -> list[tuple]:
+    events = earmuff.classify(source, rate, model=model, degrade="none")
     return [(event.label, event.start, event.end, event.score) for event in events]
 
 
@@ -44,7 +47,12 @@ def seconds(text: str) -> float:
 
 def stored(cloud, name: str) -> list[tuple]:
     """A device's events, in order, with times in seconds since the epoch."""
-    rows = [row for row in cloud.events() if row["device"] == name]
+    if cloud.started["tls"]:
+        rows = cloud.events("--device", name)
+    else:  # cheaper than a process, for tests that ask again and again
+        query = urlencode({"device": name, "limit": 1000})
+        with build_opener(ProxyHandler({})).open(f"{cloud.url}/api/events?{query}") as reply:
+            rows = json.load(reply)["events"]
     events = [
         (row["label"], seconds(row["start"]), seconds(row["end"]), row["score"]) for row in rows
     ]

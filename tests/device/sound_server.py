@@ -32,8 +32,8 @@ class SoundServer:
     def plug_in(self, behind: tuple[str, ...] = ()) -> None:
         """Other microphones, which hear nothing, may come first and take its number."""
         sinks = [*behind, NAME]
-        entry = 'pcm.{0} {{ type pulse; device "{0}.monitor" }}\n'
-        self._alsa.write_text("".join(map(entry.format, sinks)))
+        entry = 'pcm.{} {{ type pulse; device "{}.monitor" }}\n'
+        self._alsa.write_text("".join(map(entry.format, [*sinks, "default"], [*sinks, NAME])))
         modules = [f"module-null-sink sink_name={s} rate=48000 norewinds=1" for s in sinks]
         modules.append(f"module-native-protocol-unix auth-anonymous=1 socket={self._socket}")
         command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--disable-shm", "--use-pid-file=no"]

@@ -59,7 +59,7 @@ _STRONGEST_FIRST = (
 )
 @click.option(
     "--spool-mb",
-    type=click.FloatRange(0.001, 100_000),
+    type=click.FloatRange(0.001, 10_000),
     default=100,
     show_default=True,
     help="The spool's size. Past it, the oldest codes go.",
@@ -106,8 +106,6 @@ def command(
     Every option can also be set in the environment, as in EARMUFF_DEVICE_ALLOW_LEAKY=1.
     """
     mic, files = _choose_source(mic, file, more_files)
-    if mic and (fast or raw):
-        raise EarmuffError("--fast and --raw are for files; leave them out with --mic")
 
     from platformdirs import user_state_path
 

@@ -1,0 +1,166 @@
+"""A real device against a real cloud: start-up, live CPU, event latency, and memory over a day."""
+
+import argparse
+import os
+import shutil
+import signal
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+sys.path[0] = str(Path(__file__).resolve().parents[1] / "tests")
+
+from cloud_process import CloudProcess
+from device.rig import DeviceProcess, stored
+from device.sound_server import SoundServer
+from tools.tones import RATE, hiss, tone, write
+
+from earmuff_experiments import synthetic
+
+Start = Callable[..., DeviceProcess]
+PIPE = ("--file", "-", "--raw", f"s16le:{RATE}")
+BEEPS, BEEP_PERIOD_SECONDS = 10, 5.05  # so that they fall at every tenth of a hop
+
+
+def cpu_seconds(device: DeviceProcess) -> float:
+    tasks = Path(f"/proc/{device.process.pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def megabytes(device: DeviceProcess, field: str = "VmHWM") -> float:
+    status = Path(f"/proc/{device.process.pid}/status").read_text()
+    return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
+
+
+def report(name: str, figure: str, target: str = "") -> None:
+    print(f"{name:34}{figure:58}{target}", flush=True)
+
+
+def ready(start: Start) -> None:
+    runs = []
+    for _ in range(5):
+        began, device = time.perf_counter(), start("ready", *PIPE)
+        while "listening" not in device.log and device.process.poll() is None:
+            time.sleep(0.005)
+        runs.append((time.perf_counter() - began, cpu_seconds(device)))
+        device.finish(signal.SIGTERM)
+    report("ready", "{:.2f} s ({:.2f} s of CPU)".format(*statistics.median_low(runs)), "1 s")
+
+
+def report_load(name: str, device: DeviceProcess, work: Callable[[], None]) -> None:
+    began, used = time.perf_counter(), cpu_seconds(device)
+    work()
+    share = (cpu_seconds(device) - used) / (time.perf_counter() - began)
+    report(name, f"{share:.2%} of a core, {megabytes(device):.0f} MB", "1%, 100 MB")
+    device.finish(signal.SIGTERM)
+
+
+def live_pipe(start: Start, cloud: CloudProcess) -> None:
+    """Single beeps of half a second, written in real time, until the cloud's API shows each."""
+    audio, chunk = hiss(BEEPS * BEEP_PERIOD_SECONDS + 2), RATE // 50
+    onsets = 2 + BEEP_PERIOD_SECONDS * np.arange(BEEPS)
+    for onset in onsets:
+        audio[round(onset * RATE) :][: RATE // 2] += tone(3100, 0.5)
+    device, seen = start("pipe", *PIPE), []
+    device.wait_for("listening")
+    time.sleep(1)
+    began = time.perf_counter()
+
+    def play() -> None:
+        for end in range(chunk, len(audio), chunk):
+            time.sleep(max(began + end / RATE - time.perf_counter(), 0))
+            device.feed(audio[end - chunk : end])
+
+    def watch() -> None:
+        while device.process.poll() is None:
+            if len(stored(cloud, "pipe")) > len(seen):
+                seen.append(time.perf_counter() - began)
+            time.sleep(0.05)
+
+    threading.Thread(target=watch, daemon=True).start()
+    report_load("live, a 16 kHz pipe", device, play)
+    delays = [min(t - onset for onset in onsets if onset < t) for t in seen if t > onsets[0]]
+    spread = f"median {np.median(delays):.2f} s, worst {max(delays):.2f} s; " if delays else ""
+    report("a beep's start to a stored event", f"{spread}{len(delays)} of {BEEPS} found", "2.5 s")
+
+
+def live_microphone(start: Start, folder: Path) -> None:
+    if not shutil.which("pulseaudio"):
+        return report("live, a virtual microphone", "not measured: it needs pulseaudio")
+    server = SoundServer()
+    server.plug_in()
+    try:
+        device = start("microphone", "--mic", env=server.env)
+        device.wait_for("listening")
+        time.sleep(2)
+        player = server.play(write(folder / "scene.wav", synthetic.scene()))
+        report_load("live, a 44.1 kHz stereo microphone", device, player.wait)
+    finally:
+        server.close()
+
+
+def long_replay(start: Start, hours: int) -> None:
+    device, scene, sizes = start("day", *PIPE, "--fast"), synthetic.scene(), []
+    samples, began = (scene * 32767).astype("<i2").tobytes(), time.perf_counter()
+    for _ in range(hours):
+        for _ in range(3600 // synthetic.SECONDS):
+            device.process.stdin.write(samples)
+        sizes.append(megabytes(device, "VmRSS"))
+    peak, used = megabytes(device), cpu_seconds(device)
+    if device.finish():
+        sys.exit(device.log)
+    middle = max(hours // 2, 1)
+    marks = ", ".join(f"{sizes[hour - 1]:.1f} at {hour} h" for hour in (1, middle, hours))
+    report(f"memory over {hours} h, --fast", f"peak {peak:.1f} MB; {marks}", "100 MB, flat")
+    report("  which took", f"{time.perf_counter() - began:.0f} s ({used:.0f} s of CPU)")
+
+
+def short_files(start: Start, folder: Path) -> None:
+    clip = synthetic.scene()[: 5 * RATE]
+    for count in (1, 1000):
+        for number in range(count):
+            write(folder / f"{count}/{number}.wav", clip)
+        began, device = time.perf_counter(), start("clips", "--fast", "--file", folder / str(count))
+        if device.finish():
+            sys.exit(device.log)
+        report(f"replay of {count:,} x 5 s, --fast", f"{time.perf_counter() - began:.1f} s")
+
+
+def main() -> None:
+    parts = ["ready", "pipe", "microphone", "files", "day"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument("--hours", type=int, default=24)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary, CloudProcess(Path(temporary)) as cloud:
+        folder, devices = Path(temporary), []
+        cloud_options = ["--cloud", cloud.address, "--state-dir", folder, "--allow-leaky"]
+
+        def start(name: str, *options: object, env: dict[str, str] | None = None) -> DeviceProcess:
+            devices.append(DeviceProcess(*cloud_options, "--name", name, *options, env=env))
+            return devices[-1]
+
+        runs = {
+            "ready": lambda: ready(start),
+            "pipe": lambda: live_pipe(start, cloud),
+            "microphone": lambda: live_microphone(start, folder),
+            "files": lambda: short_files(start, folder),
+            "day": lambda: long_replay(start, arguments.hours),
+        }
+        report(f"on {os.cpu_count()} cores", "", "target")
+        try:
+            for part in arguments.only:
+                runs[part]()
+        finally:
+            for device in devices:
+                device.process.kill()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+import json
+
+import pytest
+from cloud_process import CloudProcess
+from device.rig import DeviceProcess, Relay, scene
+from tools.tones import tone_bundle, write
+
+
+@pytest.fixture(scope="session")
+def tones(tmp_path_factory):
+    """The folder of a bundle that hears tones, with an audit that the device accepts."""
+    bundle = tone_bundle(tmp_path_factory.mktemp("models") / "tones")
+    audit = {"encoder_hash": bundle.encoder_hash, "passed": True, "headline": "hears only tones"}
+    (bundle.path / "audit.json").write_text(json.dumps(audit))
+    return bundle.path
+
+
+@pytest.fixture(scope="session")
+def scene_file(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("audio") / "scene.wav", scene())
+
+
+@pytest.fixture(scope="session")
+def shared_cloud(tmp_path_factory, tones):
+    """Tests that leave it running tell their events apart by the device's name."""
+    with CloudProcess(tmp_path_factory.mktemp("cloud"), "--model", tones) as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def name(request):
+    return request.node.name[5:].replace("[", "-").replace("]", "")[-60:].strip("_-")
+
+
+@pytest.fixture
+def relay(shared_cloud):
+    relay = Relay(shared_cloud.address)
+    yield relay
+    relay.close()
+
+
+@pytest.fixture
+def device(tmp_path, tones, name):
+    """Starts devices. A later option overrides these defaults."""
+    started = []
+
+    def start(cloud, *arguments, **options):
+        defaults = ["--model", tones, "--degrade", "none", "--state-dir", tmp_path / "state"]
+        link = ["--cloud", cloud, "--name", name] if cloud else []
+        started.append(DeviceProcess(*defaults, *link, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.process.kill()
+        one.finish()

@@ -1,0 +1,109 @@
+"""Who may speak to a cloud, and which models a device will run."""
+
+import json
+import shutil
+
+import pytest
+from cloud_process import CloudProcess, earmuff
+from device.rig import stored
+
+from earmuff.errors import EarmuffError
+from earmuff_device.link import choose_link
+from earmuff_protos.enrollment import decode_enrollment, encode_enrollment
+
+
+@pytest.fixture(scope="module")
+def secure_cloud(tmp_path_factory, tones):
+    with CloudProcess(tmp_path_factory.mktemp("secure"), "--tls", "--model", tones) as cloud:
+        yield cloud
+
+
+@pytest.fixture(scope="module")
+def enrollment(secure_cloud):
+    return secure_cloud.enroll("kitchen")
+
+
+def altered(text: str, **fields) -> str:
+    enrollment = decode_enrollment(text)
+    for field, value in fields.items():
+        setattr(enrollment, field, value)
+    return encode_enrollment(enrollment)
+
+
+def refusal(run) -> str:
+    assert run.finish() == 1
+    (line,) = run.lines
+    return line
+
+
+def test_an_enrolment_is_all_that_a_device_needs(
+    tmp_path, device, secure_cloud, enrollment, scene_file
+):
+    (tmp_path / "kitchen.txt").write_text(f"{enrollment}\r\n", encoding="utf-8-sig")
+    for given in (enrollment, tmp_path / "kitchen.txt"):
+        run = device(None, "--enrollment", given, "--fast", "--file", scene_file)
+        assert run.finish() == 0, run.log
+        assert "over TLS" in run.log
+        assert decode_enrollment(enrollment).credential not in run.log
+        assert enrollment[-40:] not in run.log
+    assert len(stored(secure_cloud, "kitchen")) == 6
+
+
+def test_each_refusal_gives_its_reason(
+    tmp_path, device, secure_cloud, shared_cloud, enrollment, scene_file
+):
+    elsewhere = ["--data-dir", tmp_path / "other", "--cloud", secure_cloud.address]
+    stranger = decode_enrollment(earmuff("enroll", "kitchen", *elsewhere).stdout)
+    cases = {
+        "wrong": ["--enrollment", altered(enrollment, credential="guess")],
+        "belongs to": ["--enrollment", altered(enrollment, device="hall")],
+        "cannot speak as": ["--enrollment", enrollment, "--name", "hall"],
+        "no credential": ["--cloud", secure_cloud.address],
+        "untrusted cert": ["--enrollment", altered(enrollment, authority=stranger.authority)],
+        "does not use TLS": ["--enrollment", enrollment, "--cloud", shared_cloud.address],
+        "cut short": ["--enrollment", enrollment[:300]],
+    }
+    runs = [
+        device(None, *options, "--state-dir", tmp_path / str(number), "--file", scene_file)
+        for number, options in enumerate(cases.values())
+    ]
+    for reason, run in zip(cases, runs, strict=True):
+        line = refusal(run)
+        assert reason in line
+        assert enrollment[20:60] not in line
+    assert not stored(secure_cloud, "hall")
+
+
+def test_a_revoked_device_is_stopped_in_mid_stream(device, secure_cloud):
+    options = ["--enrollment", secure_cloud.enroll("porch"), "--file", "-"]
+    run = device(None, *options)
+    run.wait_for("listening")
+    secure_cloud.revoke("porch")
+    run.wait_for("revoked")
+    assert run.finish() == 1
+
+
+def test_plain_text_off_loopback_is_refused_before_any_connection():
+    for address in ("192.0.2.1:50051", "cloud.example:50051", "[2001:db8::1]:1", "0.0.0.0:1"):
+        with pytest.raises(EarmuffError, match=r"not loopback.*plain text is refused.*enroll"):
+            choose_link(address, "kitchen", None)
+
+
+@pytest.mark.parametrize(
+    ("status", "change"),
+    [("missing", None), ("stale", {"encoder_hash": "0"}), ("failed", {"passed": False})],
+)
+def test_a_model_without_a_passed_audit_needs_allow_leaky(
+    tmp_path, device, relay, tones, scene_file, status, change
+):
+    audit = shutil.copytree(tones, tmp_path / "model") / "audit.json"
+    audit.write_text(json.dumps(json.loads(audit.read_text()) | change) if change else "")
+    options = ["--model", audit.parent, "--fast", "--file", scene_file]
+    line = refusal(device(relay.address, *options))
+    assert f"audit {status}" in line
+    assert "--allow-leaky" in line
+    assert not relay.traffic
+    if status == "failed":
+        allowed = device(relay.address, *options, "--allow-leaky")
+        assert allowed.finish() == 0
+        assert "Warning: audit failed, but --allow-leaky is set: hears only tones" in allowed.lines

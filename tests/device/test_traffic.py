@@ -1,0 +1,71 @@
+"""What a wiretap and a log reader see of speech, events and silence: only the codes differ."""
+
+import re
+import threading
+
+import numpy as np
+import pytest
+from device.rig import Relay
+from tools.tones import RATE, beeps
+
+from earmuff.audio import read_audio
+from earmuff_protos.v1.ingest_pb2 import Window
+
+SECONDS = 6
+
+
+@pytest.fixture
+def speech(request):
+    """Real speech where there is a corpus, else a buzz with a voice's pitch and syllables."""
+    try:
+        folder = request.getfixturevalue("corpus_dir") / "librispeech"
+    except pytest.skip.Exception:
+        t = np.arange(SECONDS * RATE) / RATE
+        return 0.2 * ((120 * t + 3 * np.sin(5 * t)) % 1 - 0.5) * np.sin(12 * t) ** 2
+    return read_audio(min(path for path in folder.rglob("*") if path.is_file()), RATE)
+
+
+def test_speech_events_and_silence_look_alike(tmp_path, device, shared_cloud, speech):
+    sounds = {"talking": speech, "beeping": beeps(), "nothing": np.zeros(1)}
+    relays, runs = {name: Relay(shared_cloud.address) for name in sounds}, {}
+    for name, relay in relays.items():
+        options = ["--model", "home", "--allow-leaky", "--degrade", "shuffle", "--name", name]
+        runs[name] = device(relay.address, *options, "--file", "-", "--raw", "s16le:16000")
+    for run in runs.values():
+        run.wait_for("listening")
+    feeders = [
+        threading.Thread(
+            target=lambda n=name: (
+                runs[n].feed(np.resize(sounds[n], SECONDS * RATE)),
+                runs[n].finish(),
+            )
+        )
+        for name in sounds
+    ]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, feeders))
+
+    seen, codes = {}, {}
+    for name, relay in relays.items():
+        relay.close()
+        assert runs[name].process.returncode == 0, runs[name].log
+        moments, messages = zip(*relay.messages(), strict=True)
+        windows = list(map(Window.FromString, messages))
+        codes[name] = [window.code for window in windows]
+        # A busy machine delays single messages, but cannot move the beat that most of them keep.
+        late = np.array(moments) - 0.5 * np.arange(len(moments))
+        assert np.median(late - late.min()) < 0.2
+        seen[name] = {
+            "sizes": [len(message) for message in messages],
+            "reply sizes": {len(reply) for _, reply in relay.messages(from_device=False)},
+            "fields": [(w.index, w.start_us - windows[0].start_us, w.flags) for w in windows],
+            "log": re.sub(rf"{name}(\.\w+)?|{relay.address}", "", runs[name].log),
+            "output": runs[name].output,
+        }
+    assert seen["talking"] == seen["beeping"] == seen["nothing"]
+    assert len(set(seen["talking"]["sizes"])) == len(seen["talking"]["reply sizes"]) == 1
+    assert [start_us for _, start_us, _ in seen["talking"]["fields"]] == [
+        500_000 * index for index in range(2 * SECONDS - 1)
+    ]
+    assert codes["beeping"] != codes["nothing"]
+    assert not list((tmp_path / "state").iterdir())
