@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path[0] = str(Path(__file__).resolve().parents[1] / "tests")
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from cloud_process import CloudProcess
 from device.rig import DeviceProcess, stored
@@ -25,7 +25,7 @@ from earmuff_experiments import synthetic
 
 Start = Callable[..., DeviceProcess]
 PIPE = ("--file", "-", "--raw", f"s16le:{RATE}")
-BEEPS, BEEP_PERIOD_SECONDS = 10, 5.05  # so that they fall at every tenth of a hop
+ONSETS = 2 + 5.05 * np.arange(10)  # so that they fall at every tenth of a hop
 
 
 def cpu_seconds(device: DeviceProcess) -> float:
@@ -53,54 +53,56 @@ def ready(start: Start) -> None:
     report("ready", "{:.2f} s ({:.2f} s of CPU)".format(*statistics.median_low(runs)), "1 s")
 
 
-def report_load(name: str, device: DeviceProcess, work: Callable[[], None]) -> None:
-    began, used = time.perf_counter(), cpu_seconds(device)
-    work()
-    share = (cpu_seconds(device) - used) / (time.perf_counter() - began)
-    report(name, f"{share:.2%} of a core, {megabytes(device):.0f} MB", "1%, 100 MB")
-    device.finish(signal.SIGTERM)
-
-
-def live_pipe(start: Start, cloud: CloudProcess) -> None:
-    """Single beeps of half a second, written in real time, until the cloud's API shows each."""
-    audio, chunk = hiss(BEEPS * BEEP_PERIOD_SECONDS + 2), RATE // 50
-    onsets = 2 + BEEP_PERIOD_SECONDS * np.arange(BEEPS)
-    for onset in onsets:
+def beeps() -> np.ndarray:
+    audio = hiss(ONSETS[-1] + 4)
+    for onset in ONSETS:
         audio[round(onset * RATE) :][: RATE // 2] += tone(3100, 0.5)
-    device, seen = start("pipe", *PIPE), []
-    device.wait_for("listening")
-    time.sleep(1)
-    began = time.perf_counter()
+    return audio
 
-    def play() -> None:
-        for end in range(chunk, len(audio), chunk):
-            time.sleep(max(began + end / RATE - time.perf_counter(), 0))
-            device.feed(audio[end - chunk : end])
+
+def live(device: DeviceProcess, cloud: CloudProcess, name: str, play: Callable[[], object]) -> None:
+    """Single beeps of half a second in real time, each timed until the cloud's API shows it."""
+    device.wait_for("listening")
+    time.sleep(2)
+    began, used, seen = time.perf_counter(), cpu_seconds(device), []
 
     def watch() -> None:
         while device.process.poll() is None:
-            if len(stored(cloud, "pipe")) > len(seen):
+            if len(stored(cloud, name)) > len(seen):
                 seen.append(time.perf_counter() - began)
             time.sleep(0.05)
 
     threading.Thread(target=watch, daemon=True).start()
-    report_load("live, a 16 kHz pipe", device, play)
-    delays = [min(t - onset for onset in onsets if onset < t) for t in seen if t > onsets[0]]
+    play()
+    share = (cpu_seconds(device) - used) / (time.perf_counter() - began)
+    report(f"live, {name}", f"{share:.2%} of a core, peak {megabytes(device):.1f} MB", "1%, 100 MB")
+    device.finish(signal.SIGTERM)
+    delays = [t - ONSETS[t > ONSETS].max() for t in seen if t > ONSETS[0]]
     spread = f"median {np.median(delays):.2f} s, worst {max(delays):.2f} s; " if delays else ""
-    report("a beep's start to a stored event", f"{spread}{len(delays)} of {BEEPS} found", "2.5 s")
+    report("  a beep to a stored event", f"{spread}{len(delays)} of {len(ONSETS)} found", "2.5 s")
 
 
-def live_microphone(start: Start, folder: Path) -> None:
+def live_pipe(start: Start, cloud: CloudProcess) -> None:
+    device, audio, chunk = start("pipe", *PIPE), beeps(), RATE // 50
+
+    def play() -> None:
+        began = time.perf_counter()
+        for end in range(chunk, len(audio), chunk):
+            time.sleep(max(began + end / RATE - time.perf_counter(), 0))
+            device.feed(audio[end - chunk : end])
+
+    live(device, cloud, "pipe", play)
+
+
+def live_microphone(start: Start, cloud: CloudProcess, folder: Path) -> None:
+    """44.1 kHz stereo. The delay includes that of the player and the sound server."""
     if not shutil.which("pulseaudio"):
-        return report("live, a virtual microphone", "not measured: it needs pulseaudio")
-    server = SoundServer()
+        return report("live, microphone", "not measured: it needs pulseaudio")
+    path, server = write(folder / "beeps.wav", beeps()), SoundServer()
     server.plug_in()
     try:
         device = start("microphone", "--mic", env=server.env)
-        device.wait_for("listening")
-        time.sleep(2)
-        player = server.play(write(folder / "scene.wav", synthetic.scene()))
-        report_load("live, a 44.1 kHz stereo microphone", device, player.wait)
+        live(device, cloud, "microphone", lambda: server.play(path).wait())
     finally:
         server.close()
 
@@ -149,7 +151,7 @@ def main() -> None:
         runs = {
             "ready": lambda: ready(start),
             "pipe": lambda: live_pipe(start, cloud),
-            "microphone": lambda: live_microphone(start, folder),
+            "microphone": lambda: live_microphone(start, cloud, folder),
             "files": lambda: short_files(start, folder),
             "day": lambda: long_replay(start, arguments.hours),
         }
