@@ -11,6 +11,7 @@ from earmuff.arrays import Codes
 from earmuff.audio import find_audio, read_blocks
 from earmuff.bundle import Bundle
 from earmuff.degradation import Method
+from earmuff.embedder import Embedder
 from earmuff.errors import EarmuffError
 from earmuff.offline import stream_codes
 from earmuff.pcm import Pcm
@@ -28,6 +29,7 @@ def print_rows(
     as_text: Callable[[Row], str] | None,
 ) -> None:
     """Print the `rows` of each file's codes, as JSON unless `as_text`. Exits 1 if a file failed."""
+    Embedder(bundle, degrade)  # a faulty bundle is reported once, and not for every file
     pcm, failed = Pcm.parse(raw) if raw else None, False
     for file in find_audio(files):
         shown, empty = click.format_filename(file), True

@@ -51,6 +51,13 @@ def test_a_wrong_bundle_gets_one_line(run, recording):
     assert "not a model bundle" in result.stderr
 
 
+def test_a_bundle_that_cannot_stream_is_reported_once(run, recording, tmp_path):
+    manifest = tones.tone_bundle(tmp_path / "model").path / "model.json"
+    manifest.write_text(manifest.read_text().replace('"shuffle"', '"drop"'))
+    result = run("classify", recording, recording, "--model", manifest.parent)
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+
+
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "earmuff_training.evaluation", None)
     assert "pip install '.[train]'" in run("evaluate").stderr

@@ -43,7 +43,7 @@ def tone_bundle(path: Path, data: dict | None = None) -> Bundle:
         band = np.abs(mel_frequencies(features)[1:-1] - hz).argmin()
         weights[[band - 4, band, band + 4], column] = -0.5, 1, -0.5
     encoder = _model(
-        """(float[hops, frames, channels, mels] features) => (float[hops, 3] probabilities) {
+        """(float[hops, 10, 5, 64] features) => (float[hops, 3] probabilities) {
             bands = ReduceMean<axes = [1, 2], keepdims = 0>(features)
             logits = Gemm(bands, weights, bias)
             probabilities = Softmax(logits)

@@ -20,8 +20,8 @@ def print_evaluation(result: Evaluation) -> None:
     )
     if result.contaminated:
         console.print(
-            "CONTAMINATED: the model was trained on these very clips of"
-            f" {', '.join(result.contaminated_datasets)}, so its figures are too good.",
+            "CONTAMINATED: by its recipe, the model may have been trained on these clips of"
+            f" {', '.join(result.contaminated_datasets)}, so do not trust its figures.",
             style="bold red",
         )
     if others := result.labels_as_other:
@@ -63,7 +63,7 @@ def _alarms(title: str, rows: dict[str, Alarms]) -> Table:
     table = _table(title, "alarms an hour", "hours", "labels")
     for name, row in rows.items():
         raised = ", ".join(f"{label} {count}" for label, count in row.labels.items())
-        table.add_row(name, _figure(row.per_hour, 1), f"{row.hours:.2f}", raised or "none")
+        table.add_row(name, _figure(row.per_hour, 1), f"{row.hours:.3f}", raised or "none")
     return table
 
 
