@@ -46,7 +46,7 @@ class CloudProcess:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
-        print(self.log[-20_000:], file=sys.stderr)  # pytest shows it if the test failed
+        print(self.log[-5000:], file=sys.stderr)  # pytest shows it if the test failed
         self._log.close()
 
     @property

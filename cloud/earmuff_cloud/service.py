@@ -52,6 +52,8 @@ def run_cloud(settings: Settings, on_start: Callable[[Started], None]) -> None:
         raise EarmuffError(
             f"plain text is for loopback only, and {settings.listen} is not; leave out --no-tls"
         )
+    if settings.retention_days is not None and not settings.retention_days > 0:
+        raise EarmuffError("--retention-days is a number over 0; leave it out to keep all events")
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # each stream has a socket
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

@@ -8,6 +8,7 @@ from earmuff.errors import EarmuffError
 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+_EARLIEST_US = (datetime(1900, 1, 1) - _EPOCH) // _MICROSECOND
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGO = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])", re.IGNORECASE)
 
@@ -32,9 +33,10 @@ def from_datetime(moment: datetime) -> int:
 def parse_time(text: str) -> int:
     """Read an ISO 8601 date or time, or a span such as `90m` that means so long ago."""
     if ago := _AGO.fullmatch(text.strip()):
-        return now_us() - microseconds(float(ago[1]) * _UNIT_SECONDS[ago[2].lower()])
+        seconds = float(ago[1]) * _UNIT_SECONDS[ago[2].lower()]
+        return max(now_us() - microseconds(seconds), _EARLIEST_US)
     try:
-        return from_datetime(datetime.fromisoformat(text.strip().upper()))
+        return max(from_datetime(datetime.fromisoformat(text.strip().upper())), _EARLIEST_US)
     except (ValueError, OverflowError):
         raise EarmuffError(
             f"{text[:40]!r} is not a time; write 2027-01-31, 2027-01-31T18:00Z, or 90m, 12h or 7d"

@@ -58,7 +58,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--retention-days",
-    type=click.FloatRange(0, 36_500, min_open=True),
+    type=click.FloatRange(max=36_500),
     metavar="DAYS",
     help="Delete older events.  [default: keep all]",
 )

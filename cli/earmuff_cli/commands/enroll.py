@@ -53,11 +53,12 @@ def command(
         hint = f"Log in to the dashboard as '{name}' with this password, or use it as a token."
     else:
         kind, secret = "enrollment", enroll_device(store, data_dir, name, cloud)
+        listen = cloud if cloud.is_loopback else f"0.0.0.0:{cloud.port}"
         hint = (
             f"Keep this line secret. On the device, which will connect to {cloud}:\n"
             "  earmuff device --mic --enrollment FILE_OR_LINE\n"
             "Here, unless the cloud already runs with TLS:\n"
-            f"  earmuff cloud --listen {cloud.host if cloud.is_loopback else '0.0.0.0'}:{cloud.port}"
+            f"  earmuff cloud --listen {listen}"
         )
     click.echo(json.dumps({"name": name, kind: secret}) if as_json else secret)
     click.echo(hint, err=True)

@@ -1,0 +1,96 @@
+"""How fast the dashboard's API and `earmuff events` answer on a million synthetic events."""
+
+import argparse
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+from _cloud import EARMUFF, running_cloud
+
+from earmuff.bundle import load_bundle
+from earmuff_cloud.store import devices
+from earmuff_cloud.store.database import Store, open_store
+from earmuff_cloud.store.events import StoredEvent
+from earmuff_cloud.store.tables import Events
+from earmuff_cloud.times import now_us
+
+REPEATS = 7
+
+
+def fill(store: Store, events: int, count: int, days: int) -> None:
+    labels, rng = list(load_bundle().labels[1:]), random.Random(0)
+    names = [f"device-{i}" for i in range(count)]
+    step = days * 86400 * 10**6 // events
+    starts = range(now_us() - events * step, now_us(), step)[:events]
+    heard = rng.choices(labels, [0.6**i for i in range(len(labels))], k=events)
+    with store.writing() as revisions:
+        reports = [devices.Report(name, "offline", "home", labels) for name in names]
+        devices.report(store, revisions, "benchmark", reports)
+        rows = (
+            StoredEvent(
+                n := revisions.next(), n, rng.choice(names), label, at, at + 10**6, 0.9, None
+            )
+            for at, label in zip(starts, heard, strict=True)
+        )
+        store.upsert(Events, 1, rows)
+
+
+def report(name: str, work) -> None:
+    times = []
+    for _ in range(REPEATS):
+        began = time.perf_counter()
+        work()
+        times.append((time.perf_counter() - began) * 1000)
+    print(f"{statistics.median(times):6.0f} ms (best {min(times):4.0f})  {name[:70]}", flush=True)
+
+
+def measure(folder: Path, database: list[str], count: int) -> None:
+    rare = load_bundle().labels[-1]
+    shown = "&".join(f"device=device-{i}" for i in range(min(count, 12)))
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with running_cloud(folder, *database) as started:
+        for path in [
+            "devices",
+            "events?limit=60",
+            f"events?device=device-1&label={rare}",
+            "counts?days=14",
+            "counts?days=14&device=device-1",
+            f"timeline?since=24h&steps=168&{shown}",
+            f"timeline?since=7d&steps=168&{shown}",
+        ]:
+            url = f"{started['http']}/api/{path}"
+            report(f"GET /api/{path}", lambda url=url: opener.open(url).read())
+
+    def events(*options: str) -> None:
+        command = [*EARMUFF, "events", "--data-dir", str(folder), *database, *options]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    for options in ["", "--json --since 1h", f"--csv --device device-1 --label {rare} --since 30d"]:
+        report(f"earmuff events {options}", lambda options=options: events(*options.split()))
+    began = time.perf_counter()
+    events("--json")
+    print(f"{time.perf_counter() - began:6.1f} s for earmuff events --json, which prints them all")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=10**6)
+    parser.add_argument("--devices", type=int, default=3000)
+    parser.add_argument("--days", type=int, default=14, help="14 puts all in the dashboard's view")
+    parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        store = open_store(Path(name), options.database)
+        fill(store, options.events, options.devices, options.days)
+        store.close()
+        print(f"{options.events} events of {options.devices} devices in {options.days} days")
+        database = ["--database", options.database] if options.database else []
+        measure(Path(name), database, options.devices)
+
+
+if __name__ == "__main__":
+    main()

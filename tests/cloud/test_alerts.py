@@ -1,0 +1,87 @@
+"""Alerts, with a real Mosquitto and a real HTTP receiver."""
+
+import json
+import re
+
+import pytest
+from cloud.servers import Receiver, Subscriber, mosquitto
+from cloud.wire import Link, api, events_of, replay, windows
+from cloud_process import CloudProcess, eventually
+from hypothesis import given
+from hypothesis import strategies as st
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from earmuff_cloud.alerts.discovery import slug
+
+CONFIG = "homeassistant/binary_sensor/earmuff_hall/{}/config"
+
+
+@given(st.text() | st.sampled_from(["a/#", "+", "$SYS", "<script>", "a b", "a_b"]))
+def test_a_name_is_one_plain_level_of_a_topic(name):
+    level = slug(name)
+    assert re.fullmatch(r"[a-zA-Z0-9_-]+", level)
+    assert level == name or slug(level) != level, "another device could take this topic"
+
+
+def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
+    with mosquitto(program("mosquitto"), tmp_path) as broker:
+        options = "--model", tones.path, "--mqtt", f"127.0.0.1:{broker.port}"
+        with CloudProcess(tmp_path / "cloud", *options) as cloud:
+            with Subscriber(broker.port) as heard, Link(cloud.address, tones, "hall") as link:
+                config = json.loads(eventually(lambda: heard.on(CONFIG.format("low")))[0])
+                assert (config["name"], config["device"]["name"]) == ("Low", "hall")
+                cloud_status, availability = (entry["topic"] for entry in config["availability"])
+                eventually(lambda: heard.on(availability) == heard.on(cloud_status) == ["online"])
+
+                link.send(windows("ll", last=False))
+                eventually(lambda: heard.on(config["state_topic"]) == ["OFF", "ON", "OFF"])
+                assert [json.loads(e)["ongoing"] for e in heard.on("earmuff/hall/event")] == [True]
+
+                api(cloud, "devices/hall/rules/high", {"enabled": False})
+                eventually(lambda: heard.on(CONFIG.format("high"))[-1] == "")
+                heard.client.publish("homeassistant/status", "online")
+                eventually(lambda: len(heard.on(CONFIG.format("low"))) == 2)
+                link.finish()
+                eventually(lambda: heard.on(availability)[-1] == "offline")
+
+            broker.stop()  # and it forgets what it had retained
+            replay(cloud, tones, "hall", windows("l"))
+            cloud.stop()
+            with Subscriber(broker.start().port) as heard:
+                cloud.start()
+                missed = eventually(lambda: heard.on("earmuff/hall/event"))
+                assert json.loads(missed[0]) == events_of(cloud, "hall")[-1]
+
+            broker.stop()
+            with Subscriber(broker.start().port) as heard:
+                eventually(lambda: heard.on(CONFIG.format("low")))
+                assert heard.on(cloud_status) == ["online"]
+                cloud.kill()
+                eventually(lambda: heard.on(cloud_status)[-1] == "offline")
+            assert "Traceback" not in cloud.log
+
+
+def test_webhooks_are_signed_and_outlast_a_dead_receiver_and_a_crash(tmp_path, tones):
+    with Receiver() as dead, Receiver() as alive:
+        dead.status = 500
+        options = "--model", tones.path, "--webhook", dead.url, "--webhook", alive.url
+        with CloudProcess(tmp_path, *options) as cloud:
+            replay(cloud, tones, "hall", windows("l"))
+            eventually(lambda: "HTTP 500" in cloud.log)
+            dead.answering.clear()
+            replay(cloud, tones, "hall", windows("h....l"))
+            eventually(lambda: len(alive.taken) == 3)
+            cloud.kill()
+            dead.status = 204
+            dead.answering.set()
+            cloud.start()
+            eventually(lambda: len(dead.taken) == 3)
+            stored, log = events_of(cloud, "hall"), cloud.log
+
+    verifier = Webhook((tmp_path / "webhook-secret").read_text().strip())
+    assert [verifier.verify(body, headers)["data"] for headers, body in dead.taken] == stored
+    headers, body = dead.taken[0]
+    assert headers["webhook-id"] == dead.tried[0][0]["webhook-id"]
+    with pytest.raises(WebhookVerificationError):
+        verifier.verify(body.replace(b"low", b"high"), headers)
+    assert "secret-path" not in log

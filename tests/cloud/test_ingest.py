@@ -1,0 +1,215 @@
+"""The stream, against a real cloud process."""
+
+import json
+import socket
+import sqlite3
+import time
+from contextlib import ExitStack, closing
+from datetime import datetime
+
+import numpy as np
+import pytest
+from cloud.wire import Link, attempt, channel, events_of, fetch, replay, state_of, windows
+from cloud_process import CloudProcess, earmuff, eventually
+from grpc import StatusCode
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from earmuff.bundle import load_bundle
+from earmuff.classifier import code_dtype
+from earmuff.offline import stream_events
+from earmuff_cloud.settings import DEFAULT_HTTP, MAX_STREAMS_PER_DEVICE
+from earmuff_protos.transport import MAX_MESSAGE_BYTES
+from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window
+
+START = 1_700_000_000
+
+
+def spans(events):
+    def seconds(text):
+        return datetime.fromisoformat(text).timestamp() - START
+
+    return [(e["label"], seconds(e["start"]), seconds(e["end"])) for e in events]
+
+
+@pytest.mark.parametrize("model", ["home", "undefended", "adversarial"])
+def test_every_shipped_bundle_stores_what_classify_finds(cloud, name, model):
+    bundle, rng = load_bundle(model), np.random.default_rng(0)
+    if bundle.manifest.discrete:
+        codes = (rng.integers(len(bundle.labels), size=600) * (rng.random(600) < 0.6)).astype("u1")
+    else:
+        codes = rng.normal(0, 3, (600, bundle.manifest.embedding_dim)).astype("<f4")
+    replay(cloud, bundle, name, windows([code.tobytes() for code in codes], START))
+    expected, stored = list(stream_events(bundle, [codes])), events_of(cloud, name)
+    assert len(expected) > 10
+    assert spans(stored) == [(e.label, e.start, e.end) for e in expected]
+    assert [e["score"] for e in stored] == pytest.approx([e.score for e in expected], abs=1.1e-4)
+    assert not any(event["ongoing"] for event in stored)
+
+
+def test_thousands_of_recordings_in_one_stream_and_then_again(cloud, tones, name):
+    messages = [window for i in range(2000) for window in windows("l.", START + i)]
+    replay(cloud, tones, name, messages)
+    replay(cloud, tones, name, messages[:500])
+    assert spans(cloud.events("--device", name)) == [("low", i, i + 1) for i in range(2000)]
+
+
+def test_an_event_ends_on_disconnect_and_continues_on_reconnect(cloud, tones, name):
+    messages = windows("." * 20 + "llllll....", START)
+    with Link(cloud.address, tones, name) as link:
+        link.send(messages[:23]).wait()
+        assert state_of(cloud, name) == "online"
+    eventually(lambda: state_of(cloud, name) == "offline")
+    (first,) = events_of(cloud, name)
+    assert (spans([first]), first["ongoing"]) == ([("low", 10, 12)], False)
+    replay(cloud, tones, name, messages[21:])
+    (whole,) = events_of(cloud, name)
+    assert (spans([whole]), whole["id"]) == ([("low", 10, 13.5)], first["id"])
+
+
+def test_an_event_ends_by_time_and_a_stall_shows(cloud, tones, name):
+    stall = Window(recording=bytes(16), index=0, start_us=0, flags=FLAG_STALLED, code=b"\0")
+    with Link(cloud.address, tones, name) as link:
+        link.send([*windows("ll", last=False), stall])
+        eventually(lambda: [e["ongoing"] for e in events_of(cloud, name)] == [False])
+        assert state_of(cloud, name) == "stalled"
+        link.send(windows(".", last=False))
+        eventually(lambda: state_of(cloud, name) == "online")
+
+
+def test_only_what_is_durable_is_acknowledged(tmp_path, tones):
+    messages = windows("lll....hh" + "." * 20 + "hhh..ll" + "." * 20, START)
+    with CloudProcess(tmp_path, "--model", tones.path) as cloud:
+        with Link(cloud.address, tones, "a") as link:
+            link.send(messages[:30]).wait()
+            with closing(sqlite3.connect(tmp_path / "earmuff.db", timeout=60)) as other:
+                other.execute("BEGIN IMMEDIATE")
+                link.send(messages[30:])
+                counts = {Ack.FromString(next(link.replies)).count for _ in range(8)}
+                cloud.kill()
+        assert counts == {30}
+        assert len(cloud.events()) == 3
+        replay(cloud.start(), tones, "a", messages[25:])
+        whole = [("low", 0, 2), ("high", 3.5, 5), ("high", 14.5, 16.5), ("low", 17, 18.5)]
+        assert spans(cloud.events()) == whole
+
+
+def test_replies_do_not_depend_on_what_is_heard(cloud, tones, name):
+    """A reply for each event, or each commit, would give the loud stream about ten more."""
+    with Link(cloud.address, tones, name) as quiet, Link(cloud.address, tones, name) as loud:
+        assert quiet.accepted() and loud.accepted()
+        time.sleep(0.3)
+        for _ in range(14):
+            quiet.send(windows("."))
+            loud.send(windows("l"))
+            time.sleep(0.15)
+        replies = [[], []]
+        for link, got in zip((quiet, loud), replies, strict=True):
+            while not got or Ack.FromString(got[-1]).count < link.sent:
+                got.append(next(link.replies))
+    assert {len(reply) for got in replies for reply in got} == {9}
+    assert abs(len(replies[0]) - len(replies[1])) <= 1
+
+
+def changed(**fields):
+    window = windows("l")[0]
+    window.MergeFrom(Window(**fields))
+    return window
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [
+        (b"\xff\xff\xff", StatusCode.INVALID_ARGUMENT),
+        (b"", StatusCode.INVALID_ARGUMENT),
+        (changed(code=b"\x03"), StatusCode.INVALID_ARGUMENT),
+        (changed(code=b"\x01\x01"), StatusCode.INVALID_ARGUMENT),
+        (changed(recording=b"short"), StatusCode.INVALID_ARGUMENT),
+        (changed(flags=4), StatusCode.INVALID_ARGUMENT),
+        (changed(index=2**64 - 1), StatusCode.OUT_OF_RANGE),
+        (changed(start_us=2**63 - 1), StatusCode.OUT_OF_RANGE),
+        (changed(code=bytes(MAX_MESSAGE_BYTES)), StatusCode.RESOURCE_EXHAUSTED),
+    ],
+    ids=["garbage", "empty", "code", "size", "recording", "flags", "index", "time", "oversized"],
+)
+def test_a_bad_message_ends_only_its_own_stream(cloud, tones, name, message, status):
+    with Link(cloud.address, tones, name) as bystander:
+        assert bystander.accepted()
+        assert attempt(cloud.address, tones, name, [message])[0] == status
+        assert bystander.send(windows("h")).finish()[0] == StatusCode.OK
+    assert [event["label"] for event in events_of(cloud, name)] == ["high"]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30])
+def test_an_embedding_must_be_numbers(cloud, name, value):
+    bundle = load_bundle("undefended")
+    code = np.full(code_dtype(bundle).shape, value, "<f4").tobytes()
+    assert attempt(cloud.address, bundle, name, windows([code]))[0] == StatusCode.INVALID_ARGUMENT
+
+
+@pytest.mark.parametrize("bad", ["<script>", "a/#", "=1+1", "'; --", "", "x" * 65])
+def test_a_name_that_could_be_code_is_refused(cloud, tones, bad):
+    status, reason = attempt(cloud.address, tones, bad, windows("l"))
+    assert (status, "name" in reason) == (StatusCode.INVALID_ARGUMENT, True)
+    assert state_of(cloud, bad) is None
+
+
+def test_an_unknown_encoder_is_refused(cloud, name):
+    status, reason = attempt(cloud.address, "0" * 64, name)
+    assert (status, "--model" in reason) == (StatusCode.FAILED_PRECONDITION, True)
+
+
+def test_a_device_has_only_so_many_streams(cloud, tones, name):
+    with ExitStack() as stack:
+        for _ in range(MAX_STREAMS_PER_DEVICE):
+            assert stack.enter_context(Link(cloud.address, tones, name)).accepted()
+        assert attempt(cloud.address, tones, name)[0] == StatusCode.RESOURCE_EXHAUSTED
+        replay(cloud, tones, f"{name}b", [])
+
+
+def test_health_reflection_and_metrics(cloud, tones, name):
+    replay(cloud, tones, name, windows("l"))
+    with channel(cloud.address) as opened:
+        answer = health_pb2_grpc.HealthStub(opened).Check(health_pb2.HealthCheckRequest())
+        reflected = ProtoReflectionDescriptorDatabase(opened)
+        assert {"earmuff.v1.Ingest", "earmuff.v1.Events"} < set(reflected.get_services())
+        assert reflected.FindFileContainingSymbol("earmuff.v1.Ingest").service[0].name == "Ingest"
+    assert answer.status == answer.SERVING
+    with fetch(cloud, "/metrics") as response:
+        assert b'earmuff_events_total{label="low"}' in response.read()
+
+
+@pytest.mark.parametrize("option", ["--listen", "--http"])
+def test_a_port_in_use_gets_one_line(cloud, tmp_path, option):
+    taken = cloud.address if option == "--listen" else cloud.url.removeprefix("http://")
+    ports = {"--listen": "127.0.0.1:0", "--http": "127.0.0.1:0", option: taken}
+    done = earmuff("cloud", "--data-dir", tmp_path / "second", *sum(ports.items(), ()))
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert f"{taken} is already in use" in line and option in line
+    assert not (tmp_path / "second").exists()
+
+
+def test_the_default_dashboard_port_gives_way(monkeypatch):
+    from earmuff_cloud import ports
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        monkeypatch.setattr(ports, "DEFAULT_HTTP", DEFAULT_HTTP._replace(port=port))
+        with ports.bind_http(None) as bound:
+            assert bound.getsockname()[1] != port
+
+
+def test_a_graceful_stop_keeps_and_acknowledges_everything(tmp_path, tones):
+    with CloudProcess(tmp_path, "--model", tones.path, "--max-streams", 1) as cloud:
+        with Link(cloud.address, tones, "a") as link, fetch(cloud, "/api/stream"):
+            link.send(windows("lll", last=False))
+            eventually(lambda: events_of(cloud, "a"))
+            assert attempt(cloud.address, tones, "b")[0] == StatusCode.RESOURCE_EXHAUSTED
+            assert cloud.stop() == 0
+            assert link.finish() == (StatusCode.UNAVAILABLE, "the cloud is stopping")
+            assert link.acknowledged == 3
+        assert [event["ongoing"] for event in cloud.events()] == [False]
+        assert {json.loads(line)["level"] for line in cloud.log.splitlines()} == {"info", "warning"}

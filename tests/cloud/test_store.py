@@ -1,0 +1,174 @@
+"""The store's logic, on SQLite and on PostgreSQL."""
+
+import itertools
+import os
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from earmuff.errors import EarmuffError
+from earmuff.offline import stream_events
+from earmuff_cloud.export import csv_text
+from earmuff_cloud.store import deliveries, devices, events
+from earmuff_cloud.store.database import open_store
+from earmuff_cloud.store.devices import ClassRule, Report
+from earmuff_cloud.store.events import Filter
+from earmuff_cloud.store.recordings import Heard, record
+from earmuff_cloud.store.tables import Migrations, Recordings, Replicas
+
+LABELS = ["low", "high"]
+
+
+def heard(bundle, device, codes, start_us=0):
+    recording, end = os.urandom(16).hex(), len(codes) - 1
+    return [
+        Heard(device, recording, bundle, i, start_us + i * 500_000, bundle.labels[c], 0.9, i == end)
+        for i, c in enumerate(codes)
+    ]
+
+
+def write(store, windows):
+    with store.writing() as revisions:
+        return record(store, revisions, windows)
+
+
+def report(store, replica, name, state, connected=False):
+    with store.writing() as revisions:
+        devices.report(store, revisions, replica, [Report(name, state, "m", LABELS, connected)])
+    return devices.find_devices(store, [name])[name].state
+
+
+def stored(store, *names):
+    found = itertools.chain.from_iterable(events.pages(store, Filter(names)))
+    return [(e.label, e.start_us / 1e6, e.end_us / 1e6) for e in found]
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    codes=st.lists(st.sampled_from([0, 0, 1, 2]), min_size=1, max_size=40),
+    steps=st.lists(st.tuples(st.integers(0, 12), st.integers(1, 8)), max_size=8),
+    minimum=st.sampled_from([0, 2]),
+)
+def test_any_batching_and_resending_gives_classifys_events(store, tones, codes, steps, minimum):
+    device, done, began = os.urandom(8).hex(), 0, []
+    report(store, "r", device, "online")
+    devices.set_rule(store, device, "low", ClassRule(min_seconds=minimum))
+    windows = heard(tones, device, codes)
+    for back, forward in [*steps, (0, len(codes))]:
+        began += write(store, windows[max(done - back, 0) : done + forward])
+        done += forward
+    found = stream_events(tones, [np.array(codes, np.uint8)])
+    wanted = [e for e in found if e.label != "low" or e.end - e.start >= minimum]
+    assert stored(store, device) == [(e.label, e.start, e.end) for e in wanted]
+    assert len(began) == len(wanted)
+    assert not events.ongoing(store)
+
+
+def test_a_class_that_is_off_leaves_no_trace(store, tones):
+    report(store, "r", "a", "online")
+    devices.set_rule(store, "a", "low", ClassRule(enabled=False))
+    write(store, heard(tones, "a", [0, 1, 1, 0]))
+    assert (stored(store), store.rows(Recordings.select())) == ([], [])
+    write(store, heard(tones, "b", [1]))
+    assert stored(store) == [("low", 0, 1)]
+
+
+def test_a_device_cannot_touch_anothers_recording(store, tones):
+    windows = heard(tones, "a", [1, 1])
+    write(store, [window._replace(device="b") for window in windows])
+    write(store, windows)
+    assert stored(store, "a") == stored(store, "b") == [("low", 0, 1.5)]
+
+
+def test_pages_lose_nothing_where_starts_are_equal(store, tones, monkeypatch):
+    monkeypatch.setattr(events, "PAGE_ROWS", 3)
+    ids = [e.id for i in range(10) for e in write(store, heard(tones, "a", [1], i // 4))]
+    assert [e.id for page in events.pages(store, Filter()) for e in page] == ids
+    backwards, before = [], None
+    while page := events.latest(store, Filter(), 3, before):
+        backwards, before = backwards + [e.id for e in page], (page[-1].start_us, page[-1].id)
+    assert backwards == ids[::-1]
+
+
+def test_counts_timeline_and_retention(store, tones):
+    hour = 3600 * 10**6
+    for device, code, hours in [
+        ("a", 1, 0),
+        ("a", 1, 0.5),
+        ("a", 2, 1),
+        ("b", 1, 1.9),
+        ("a", 1, 2),
+    ]:
+        write(store, heard(tones, device, [code], round(hours * hour)))
+    edges = [0, hour, 2 * hour]
+    assert events.counts(store, Filter(), edges) == {"low": [2, 1], "high": [0, 1]}
+    assert events.counts(store, Filter(["b"]), edges) == {"low": [0, 1]}
+    marks = events.timeline(store, Filter(["a"], (), 0, 2 * hour), hour)
+    assert marks == [("a", "high", 1, 1), ("a", "low", 0, 2)]
+    assert events.delete_before(store, hour) == 2
+    assert len(stored(store)) == len(store.rows(Recordings.select())) == 3
+
+
+@pytest.mark.parametrize("text", ["=1+1", "'; --", "%s ?"])
+def test_a_bundles_label_stays_text(store, tones, text):
+    write(store, [window._replace(label=text) for window in heard(tones, "a", [1])])
+    row = "".join(csv_text(events.pages(store, Filter(labels=[text])))).splitlines()[1]
+    assert row.split(",")[2] == ("'=1+1" if text == "=1+1" else text)
+
+
+def test_a_device_belongs_to_the_replica_that_it_joined_last(store):
+    assert report(store, "one", "a", "online", connected=True) == "online"
+    assert report(store, "two", "a", "online", connected=True) == "online"
+    assert report(store, "one", "a", "offline") == "online"
+    assert report(store, "two", "a", "stalled") == "stalled"
+
+
+def test_a_dead_replica_gives_up_its_devices_and_receivers(store):
+    def beat(replica):
+        with store.writing() as revisions:
+            devices.heartbeat(store, revisions, replica)
+
+    beat("one")
+    report(store, "one", "a", "online")
+    assert deliveries.claim(store, "hook", "one") == store.revision()
+    assert deliveries.advance(store, "hook", "one", 7)
+    beat("two")
+    assert deliveries.claim(store, "hook", "two") is None
+    assert devices.all_devices(store)[0].state == "online"
+    store.run(Replicas.update(seen_us=0))
+    beat("two")
+    assert devices.all_devices(store)[0].state == "offline"
+    assert deliveries.claim(store, "hook", "two") == 7
+    assert not deliveries.advance(store, "hook", "one", 9)
+
+
+def test_a_store_from_a_later_release_is_refused(store):
+    store.run(Migrations.update(name="9999_future"))
+    with pytest.raises(EarmuffError, match="newer earmuff"):
+        store.migrate()
+
+
+def test_a_damaged_store_is_named_and_left_alone(tmp_path):
+    path = tmp_path / "earmuff.db"
+    path.write_bytes(b"not a database" * 100)
+    with pytest.raises(EarmuffError, match=r"earmuff\.db: file is not a database"):
+        open_store(tmp_path)
+    assert path.read_bytes() == b"not a database" * 100
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@h/d", "postgresql://u:hunter2%zz@h/d"])
+def test_a_bad_url_is_not_quoted(tmp_path, url):
+    with pytest.raises(EarmuffError, match="--database") as raised:
+        open_store(tmp_path, url)
+    assert "hunter2" not in str(raised.value)
+
+
+def test_only_the_clouds_user_can_read_the_store(tmp_path):
+    open_store(tmp_path / "data").close()
+    assert (tmp_path / "data/earmuff.db").stat().st_mode & 0o077 == 0
+    with closing(sqlite3.connect(tmp_path / "data/earmuff.db")) as db:
+        assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
