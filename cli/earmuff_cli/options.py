@@ -35,3 +35,10 @@ raw = click.option(
     metavar="ENCODING:RATE[:CHANNELS]",
     help="The input has no header, and is laid out like this: s16le:16000:1.",
 )
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting of the recipe, in TOML: schedule.epochs=5.",
+)
