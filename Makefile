@@ -9,7 +9,7 @@ demo: .venv/installed
 	.venv/bin/earmuff demo $(ARGS)
 
 test: lint
-	$(DEV)/python -m pytest $(ARGS)
+	$(DEV)/pytest $(ARGS)
 
 lint: .venv-dev/installed
 	$(DEV)/ruff check
