@@ -65,7 +65,7 @@ class Ingest:
         async with refusing(self._cloud, context):
             stream = await self._admit(dict(context.invocation_metadata() or ()))
             self._cloud.streams.add(stream)
-            log.info("device connected", device=stream.device, model=stream.model.bundle.name)
+            log.info("device connected", device=stream.device, model=stream.model.name)
             reader = asyncio.create_task(self._read(stream, context))
             try:
                 accepted = (metadata.ACCEPTED, "1"), (metadata.TIME_US, str(now_us()))

@@ -11,8 +11,9 @@ from earmuff.gate import OTHER
 class Model:
     """A bundle's classifier, for one window at a time."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, name: str) -> None:
         self.bundle = bundle
+        self.name = name
         self.code_bytes = code_dtype(bundle).itemsize
         self.event_labels = [label for label in bundle.labels if label != OTHER]
         self._known: dict[bytes, tuple[str, float]] = {}
@@ -38,4 +39,10 @@ def load_models(extra: Iterable[str]) -> dict[str, Model]:
     """The shipped bundles and the extra ones, which win where two share an encoder."""
     shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
     bundles = {bundle.encoder_hash: bundle for bundle in map(load_bundle, [*shipped, *extra])}
-    return {encoder_hash: Model(bundle) for encoder_hash, bundle in bundles.items()}
+    models: dict[str, Model] = {}
+    for encoder_hash, bundle in bundles.items():
+        # Two folders may have one name, and neither may be shown with the other's audit.
+        taken = any(model.name == bundle.name for model in models.values())
+        name = f"{bundle.name}-{encoder_hash[:8]}" if taken else bundle.name
+        models[encoder_hash] = Model(bundle, name)
+    return models

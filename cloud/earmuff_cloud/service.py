@@ -90,7 +90,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         if settings.retention_days:
             tasks.append(asyncio.create_task(_retain(store, settings.retention_days)))
         gc.freeze()
-        names = [model.bundle.name for model in models.values()]
+        names = [model.name for model in models.values()]
         url = f"{'https' if login else 'http'}://{http}"
         on_start(
             Started(str(settings.listen._replace(port=port)), url, tls, login, store.name, names)

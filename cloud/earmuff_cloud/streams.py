@@ -86,7 +86,7 @@ class Streams:
             streams = self._by_device.get(name, [])
             model = (streams[-1] if streams else last).model
             state, connected = _state(streams, now), name in self._connected
-            reports.append(Report(name, state, model.bundle.name, model.event_labels, connected))
+            reports.append(Report(name, state, model.name, model.event_labels, connected))
         self._changed, self._connected = {}, set()
         return reports
 

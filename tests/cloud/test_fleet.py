@@ -116,7 +116,7 @@ def test_no_event_is_lost_or_doubled_by_a_killed_replica_or_database(
         stack.callback(stop.set)
         running = [pool.submit(sender.run, stop) for sender in senders]
 
-        eventually(lambda: f'"d{DEVICES}"' in one.log + two.log)
+        eventually(lambda: device.poll() or f'"d{DEVICES}"' in one.log + two.log)
         all_make_progress()
         assert "device connected" in one.log and "device connected" in two.log
         one.kill()  # it also holds the webhook

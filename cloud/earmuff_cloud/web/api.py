@@ -132,7 +132,7 @@ async def set_rule(request: web.Request) -> web.Response:
 async def list_models(request: web.Request) -> web.Response:
     models = [
         {
-            "name": model.bundle.name,
+            "name": model.name,
             "encoder_hash": encoder_hash,
             "discrete": model.bundle.manifest.discrete,
             "code_bytes": model.code_bytes,

@@ -8,7 +8,6 @@ import { drawFeed } from "./feed.js";
 import { span, STEPS } from "./timeline.js";
 
 const FEED_ROWS = 60;
-const narrow = matchMedia("(max-width: 700px)");
 const state = { devices: new Map(), models: [], events: [], marks: [], chosen: "", hours: 24 };
 let backlog = null; // what the stream brings while a snapshot loads
 let loads = 0;
@@ -80,7 +79,7 @@ const loadTimeline = throttled(async () => {
 async function fetchCounts() {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const chosen = state.chosen;
-  const found = await api("counts", [...scope(), ["zone", zone], ["days", narrow.matches ? 7 : 14]]);
+  const found = await api("counts", [...scope(), ["zone", zone]]);
   if (chosen === state.chosen) drawCounts(found);
 }
 const loadCounts = throttled(fetchCounts, 3000);
@@ -150,7 +149,6 @@ byId("spans").onclick = ({ target }) => {
   loadTimeline();
 };
 byId("search").oninput = () => [redraw, loadTimeline].forEach((update) => update());
-narrow.onchange = loadCounts;
 addEventListener("hashchange", load);
 document.addEventListener("visibilitychange", connect);
 setInterval(() => document.hidden || [loadTimeline, loadCounts].forEach((load) => load()), 30_000);
