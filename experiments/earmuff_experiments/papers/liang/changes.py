@@ -30,12 +30,13 @@ class Series:
     name: str
     paper: Mapping[Condition, float]
     curves: Mapping[Condition, Sequence[Sequence[float]]]
+    has_epochs: bool = True
 
     def ours(self, condition: Condition) -> dict[str, Number]:
         """At the best epoch and at the last, with the standard error over runs paired by fold."""
         curves, clean = (100 * np.array(self.curves[key]) for key in (condition, CLEAN))
         picks = {"best": (curves.max(1), clean.max(1)), "last": (curves[:, -1], clean[:, -1])}
-        if curves.shape[1] == 1:
+        if not self.has_epochs:
             picks = {"ours": picks["last"]}
         figures = {}
         for name, (runs, base) in picks.items():

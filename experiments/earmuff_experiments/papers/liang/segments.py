@@ -99,6 +99,6 @@ def segment_series(
                     curve = journal.once("segments", [*key, classifier, seed], list[float], fit)
                     found.setdefault(condition, []).append(curve)
     return [
-        Series("forest", TABLE_5_FOREST, curves[0]),
+        Series("forest", TABLE_5_FOREST, curves[0], has_epochs=False),
         Series("network", TABLE_5_NETWORK, curves[1]),
     ]
