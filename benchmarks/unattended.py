@@ -25,12 +25,14 @@ from earmuff_experiments import synthetic
 
 Start = Callable[..., DeviceProcess]
 PIPE = ("--file", "-", "--raw", f"s16le:{RATE}")
+PULSE_THREAD = "threaded-ml"
 ONSETS = 2 + 5.05 * np.arange(10)  # so that they fall at every tenth of a hop
 
 
-def cpu_seconds(device: DeviceProcess) -> float:
-    tasks = Path(f"/proc/{device.process.pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+def cpu_seconds(device: DeviceProcess, thread: str = "") -> float:
+    tasks = Path(f"/proc/{device.process.pid}/task").iterdir()
+    named = [task for task in tasks if thread in (task / "comm").read_text()]
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in named) / 1e9
 
 
 def megabytes(device: DeviceProcess, field: str = "VmHWM") -> float:
@@ -68,16 +70,21 @@ def live(device: DeviceProcess, cloud: CloudProcess, name: str, play: Callable[[
 
     def watch() -> None:
         while device.process.poll() is None:
-            if len(stored(cloud, name)) > len(seen):
+            if sum(event[0] == "alarm" for event in stored(cloud, name)) > len(seen):
                 seen.append(time.perf_counter() - began)
             time.sleep(0.05)
 
     threading.Thread(target=watch, daemon=True).start()
+    pulse = cpu_seconds(device, PULSE_THREAD)
     play()
-    share = (cpu_seconds(device) - used) / (time.perf_counter() - began)
+    elapsed = time.perf_counter() - began
+    share, pulse = (cpu_seconds(device) - used) / elapsed, cpu_seconds(device, PULSE_THREAD) - pulse
     report(f"live, {name}", f"{share:.2%} of a core, peak {megabytes(device):.1f} MB", "1%, 100 MB")
+    if pulse:
+        report("  of which PulseAudio's client", f"{pulse / elapsed:.2%}")
     device.finish(signal.SIGTERM)
-    delays = [t - ONSETS[t > ONSETS].max() for t in seen if t > ONSETS[0]]
+    after = [[t - onset for t in seen if 0 < t - onset < 5] for onset in ONSETS]
+    delays = [times[0] for times in after if times]
     spread = f"median {np.median(delays):.2f} s, worst {max(delays):.2f} s; " if delays else ""
     report("  a beep to a stored event", f"{spread}{len(delays)} of {len(ONSETS)} found", "2.5 s")
 

@@ -79,7 +79,7 @@ def find_audio(paths: Iterable[Source]) -> list[str]:
     that reading it reports the fault and the other files are still read.
     """
     found = []
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(path) for path in paths):
         inside = []
         for folder, folders, names in os.walk(path) if path != STDIN else ():
             folders[:] = [name for name in folders if not name.startswith(".")]
@@ -96,7 +96,8 @@ def _looks_like_audio(name: str) -> bool:
 def open_audio(source: Source, raw: Pcm | None = None, live: bool = False) -> Iterator[Opened]:
     """Open a source. An EarmuffError raised in the block gets the source's name put before it.
 
-    Compressed audio in a pipe is read to its end first, so a `live` pipe must be WAV or raw.
+    `live` gives blocks of 0.1 s. Compressed audio in a pipe is read to its end first, so a live
+    pipe must be WAV or raw.
     """
     path = os.fspath(source)
     name = "standard input" if path == STDIN else path
@@ -114,10 +115,11 @@ def open_audio(source: Source, raw: Pcm | None = None, live: bool = False) -> It
         raise EarmuffError(f"{name}: {error}") from error
 
 
-def _open(file: BinaryIO, path: str, raw: Pcm | None, live: bool, stack: ExitStack) -> Opened:
+def _open(
+    file: io.BufferedReader, path: str, raw: Pcm | None, live: bool, stack: ExitStack
+) -> Opened:
     if file.isatty():
         raise EarmuffError("is a terminal; pipe audio in, or name a file")
-    piped = not file.seekable()
     pcm, size, head = raw, None, b""
     if not raw:
         head = file.read(12)
@@ -126,28 +128,29 @@ def _open(file: BinaryIO, path: str, raw: Pcm | None, live: bool, stack: ExitSta
         if is_wav(head):
             pcm, size = read_wav_header(file)
     if pcm:
-        frames = _block_frames(pcm.sample_rate, pcm.channels, piped or live)
-        return Opened(pcm.sample_rate, pcm.channels, read_pcm(file, pcm, size, frames))
+        block = _block_size(pcm.sample_rate, pcm.channels, live)
+        return Opened(pcm.sample_rate, pcm.channels, read_pcm(file, pcm, size, *block))
     from earmuff.compressed import open_decoder, read_decoded
 
-    if piped:
+    seekable: BinaryIO = file
+    if not file.seekable():
         whole = None if live or is_wav(head) else head + file.read(_LARGEST_PIPED)
         if whole is None or len(whole) > _LARGEST_PIPED:
             raise EarmuffError(
                 "a live or long pipe must be uncompressed WAV, or raw with its format given;"
                 " put `ffmpeg -i - -f wav - |` before earmuff"
             )
-        file = io.BytesIO(whole)
-    decoder = stack.enter_context(open_decoder(file, path))
-    frames = _block_frames(decoder.samplerate, decoder.channels, live)
-    return Opened(decoder.samplerate, decoder.channels, read_decoded(decoder, frames))
+        seekable = io.BytesIO(whole)
+    decoder = stack.enter_context(open_decoder(seekable, path))
+    piece, pieces = _block_size(decoder.samplerate, decoder.channels, live)
+    return Opened(decoder.samplerate, decoder.channels, read_decoded(decoder, piece * pieces))
 
 
-def _block_frames(sample_rate: int, channels: int, live: bool) -> int:
-    """What may be live, such as any pipe, is read a piece at a time."""
+def _block_size(sample_rate: int, channels: int, live: bool) -> tuple[int, int]:
+    """The frames in a piece, and the most pieces in a block."""
     check_layout(sample_rate, channels)
     piece = piece_frames(sample_rate)
-    return piece if live else max(_BLOCK_SAMPLES // channels // piece, 1) * piece
+    return piece, 1 if live else max(_BLOCK_SAMPLES // channels // piece, 1)
 
 
 def mono_blocks(opened: Opened, sample_rate: int, channel: int | None) -> Iterator[Audio]:

@@ -106,19 +106,30 @@ def read_wav_header(file: BinaryIO) -> tuple[Pcm | None, int | None]:
     return pcm, chunk[1] if chunk[1] < _PLACEHOLDER else None
 
 
-def read_pcm(file: BinaryIO, pcm: Pcm, size: int | None, frames: int) -> Iterator[Floats]:
-    """Yield (frames, channels) for `size` bytes, or to the end where more samples follow them."""
-    step, done = frames * pcm.frame_bytes, 0
-    while data := file.read(step):
+def read_pcm(
+    file: io.BufferedIOBase, pcm: Pcm, size: int | None, piece: int, most_pieces: int
+) -> Iterator[Floats]:
+    """Yield (frames, channels) for `size` bytes, or to the end where more samples follow them.
+
+    Blocks hold whole pieces of `piece` frames: as many as a pipe has ready, and at least one.
+    """
+    step, done = piece * pcm.frame_bytes, 0
+    while data := _fill(file, file.read1(step * most_pieces), step):
         if size is not None and done + len(data) > size:
             data += file.read(max(size + 9 - done - len(data), 0))
             after = data[size - done :]
             if len(after) < 8 or _TRAILER.match(after):
                 yield pcm.decode(data[: size - done])
                 return
-            size = None
-            data += file.read(-len(data) % step)
+            size, data = None, _fill(file, data, step)
         done += len(data)
         yield pcm.decode(data)
     if size is not None and done + pcm.frame_bytes < size:
         raise Truncated(done / pcm.frame_bytes / pcm.sample_rate)
+
+
+def _fill(file: io.BufferedIOBase, data: bytes, step: int) -> bytes:
+    """Read on to a multiple of `step`, and buffer nothing, or the next `read1` would be short."""
+    while len(data) % step and (more := file.read1(-len(data) % step)):
+        data += more
+    return data

@@ -13,7 +13,7 @@ from earmuff_device.clocks import next_tick, now
 from earmuff_device.live import Live
 from earmuff_device.outbox import Outbox
 from earmuff_device.replay import OnFile, Replay
-from earmuff_device.service import catch_signals, notify
+from earmuff_device.service import catch_signals, notify, save_memory
 from earmuff_device.settings import Settings, check_audit, claim_spool, report_other_spools
 from earmuff_device.uplink import Uplink
 from earmuff_device.view import Monitor, on_screen
@@ -48,7 +48,8 @@ class _Task(threading.Thread):
 def run_device(settings: Settings, on_file: OnFile) -> int:
     """Run until the source ends or a signal comes, and return the exit status."""
     verdict = check_audit(settings)
-    degradation = Embedder(settings.bundle, settings.degrade).degradation
+    degradation = Embedder(settings.bundle, settings.degrade).degradation  # loads the encoder
+    save_memory()
     code_bytes, max_bytes = code_dtype(settings.bundle).itemsize, int(settings.spool_mb * 1e6)
     with (
         catch_signals() as signals,

@@ -11,7 +11,7 @@ from typing import Any
 
 from earmuff.arrays import Floats
 from earmuff.errors import EarmuffError
-from earmuff.mono import MonoStream, piece_frames
+from earmuff.mono import MonoStream
 from earmuff_device.clocks import now
 from earmuff_device.feed import Block, Blocks
 
@@ -20,7 +20,11 @@ log = logging.getLogger(__name__)
 DEFAULT = "default"
 _CARD_NUMBER = re.compile(r" \((?:plug)?hw:\d+,\d+\)$")  # it changes from one boot to the next
 _VIRTUAL_CHANNELS = 32  # ALSA's plugins offer this many or more, whatever is behind them
-_QUEUE_BLOCKS = 50
+_BLOCK_SECONDS = 0.25  # waking costs more than the work does
+# The first block is cut to what the resampler holds back. Each hop then ends just inside a block,
+# where it would otherwise wait a whole block for its last samples.
+_FIRST_BLOCK_SECONDS = 0.06
+_QUEUE_BLOCKS = 20
 _SILENT_SECONDS, _RETRY_SECONDS = 2.0, 1.0
 
 
@@ -112,7 +116,8 @@ def open_microphone(microphone: Microphone) -> Iterator[queue.Queue[Captured]]:
             device=microphone.index,
             samplerate=microphone.sample_rate,
             channels=microphone.channels,
-            blocksize=piece_frames(microphone.sample_rate),
+            blocksize=round(microphone.sample_rate * _BLOCK_SECONDS),
+            latency=2 * _BLOCK_SECONDS,  # room before an overflow; it delays nothing
             dtype="float32",
             callback=take,
         )
@@ -138,10 +143,11 @@ def microphone_blocks(
             mono = _mono_stream(microphone, sample_rate, channel)
             with open_microphone(microphone) as captured:
                 reopened, opened = opened, True
+                start = -round(microphone.sample_rate * _FIRST_BLOCK_SECONDS)
                 while not stop.is_set():
                     frames, arrival, lost = captured.get(timeout=_SILENT_SECONDS)
-                    yield Block(mono.push(frames), arrival, lost or reopened)
-                    reopened, reported = False, ""
+                    yield Block(mono.push(frames[start:]), arrival, lost or reopened)
+                    start, reopened, reported = 0, False, ""
         except (EarmuffError, queue.Empty) as error:
             if not opened:
                 raise

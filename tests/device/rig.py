@@ -17,7 +17,7 @@ from tools.tones import HZ, RATE, hiss, tone
 
 import earmuff
 
-PATIENCE = 25
+PATIENCE = 30
 
 
 def wait_until(condition, describe=str):

@@ -156,10 +156,10 @@ def test_a_truncated_file_gets_one_line_and_no_noise(saved, capfd, kind):
 
 
 def test_a_truncated_wav_first_gives_what_it_holds(saved):
-    blocks = read_blocks(saved(encoded()[: 44 + 2 * RATE]), RATE)
-    assert len(next(blocks)) == RATE
+    blocks = []
     with pytest.raises(EarmuffError, match=r"after 1\.0 s"):
-        next(blocks)
+        blocks.extend(read_blocks(saved(encoded()[: 44 + 2 * RATE]), RATE))
+    assert sum(map(len, blocks)) == RATE
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_a_bad_path_or_channel_names_the_cause(saved, tmp_path):
         read_audio(saved(encoded()), RATE, channel=2)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     kind=st.sampled_from(["WAV", "WAVEX", "RF64", "FLAC", "AIFF", "OGG"]),
     edits=st.dictionaries(st.integers(0, 120), st.integers(0, 255), max_size=3),

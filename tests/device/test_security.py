@@ -58,7 +58,7 @@ def test_each_refusal_gives_its_reason(
         "wrong": ["--enrollment", altered(enrollment, credential="guess")],
         "belongs to": ["--enrollment", altered(enrollment, device="hall")],
         "cannot speak as": ["--enrollment", enrollment, "--name", "hall"],
-        "no credential": ["--cloud", secure_cloud.address],
+        "no credential": ["--cloud", secure_cloud.address, "--patience", 3],
         "untrusted cert": ["--enrollment", altered(enrollment, authority=stranger.authority)],
         "does not use TLS": ["--enrollment", enrollment, "--cloud", shared_cloud.address],
         "cut short": ["--enrollment", enrollment[:300]],

@@ -5,8 +5,8 @@ import threading
 
 import numpy as np
 import pytest
-from device.rig import Relay
-from tools.tones import RATE, beeps
+from device.rig import Relay, stored
+from tools.tones import RATE, beeps, write
 
 from earmuff.audio import read_audio
 from earmuff_protos.v1.ingest_pb2 import Window
@@ -69,3 +69,10 @@ def test_speech_events_and_silence_look_alike(tmp_path, device, shared_cloud, sp
     ]
     assert codes["beeping"] != codes["nothing"]
     assert not list((tmp_path / "state").iterdir())
+
+
+def test_an_alarm_is_still_heard_while_someone_talks(tmp_path, device, shared_cloud, name, speech):
+    both = write(tmp_path / "both.wav", beeps() + np.resize(speech, len(beeps())))
+    run = device(shared_cloud.address, "--model", "home", "--allow-leaky", "--fast", "--file", both)
+    assert run.finish() == 0, run.log
+    assert "alarm" in [event[0] for event in stored(shared_cloud, name)]
