@@ -56,7 +56,7 @@ def frame_order(frames: int, settings: Degradation, rng: np.random.Generator) ->
         return order
     if settings.method == "shuffle":
         block = settings.block_frames or frames + 1
-        return np.argsort(order // block + rng.random(frames))
+        return (order // block + rng.random(frames)).argsort()
     targets = rng.choice(frames, round(settings.delta * frames), replace=False)
     if settings.method == "drop":
         return np.delete(order, targets)
@@ -109,7 +109,7 @@ class StreamDegrader:
         settings = self._settings
         if settings.method == "none":
             return audio
-        held = np.concatenate([self._held, audio])
+        held = np.concatenate([self._held, audio]) if len(self._held) else audio
         frames = len(held) // self._size
         if settings.method == "shuffle":
             done = frames if last else frames - frames % settings.block_frames
@@ -123,5 +123,5 @@ class StreamDegrader:
             order = np.where(chosen < settings.delta, picks, targets)
             keep = max(done - settings.pool_frames, 0)
         self._held, self._sent_frames = held[keep * self._size :].copy(), done - keep
-        degraded = held[: frames * self._size].reshape(frames, self._size)[order].ravel()
+        degraded = held[: frames * self._size].reshape(frames, self._size).take(order, 0).ravel()
         return np.concatenate([degraded, held[frames * self._size :]]) if last else degraded

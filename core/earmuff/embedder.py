@@ -6,13 +6,13 @@ import msgspec
 import numpy as np
 
 from earmuff.arrays import Audio, Codes, Floats
-from earmuff.bundle import Bundle
+from earmuff.bundle import ENCODER, MANIFEST, Bundle
 from earmuff.degradation import Degradation, Method, StreamDegrader
+from earmuff.errors import EarmuffError
 from earmuff.features import log_mel
 from earmuff.gate import Gate
 
-_BATCH_HOPS = 16  # larger batches fall out of the processor's cache
-_LOUDEST = 1e6  # a float file may hold anything; beyond this its power would overflow
+_BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 
 
 def stream_degradation(bundle: Bundle, degrade: Method | Degradation | None) -> Degradation:
@@ -33,14 +33,20 @@ class EncoderStream:
     def __init__(self, bundle: Bundle) -> None:
         self._manifest = manifest = bundle.manifest
         self._session = bundle.encoder
-        _, *states = self._session.get_inputs()
+        features, *states = self._session.get_inputs()
+        settings = manifest.features
+        width = len(manifest.labels) if manifest.discrete else manifest.embedding_dim
+        shapes = features.shape[1:], self._session.get_outputs()[0].shape[1:]
+        if shapes != ([settings.hop_frames, settings.channels, settings.mels], [width]):
+            raise EarmuffError(
+                f"{bundle.path}: {MANIFEST} does not fit {ENCODER}; copy the bundle again"
+            )
         self._states = {state.name: np.zeros(state.shape, np.float32) for state in states}
-        self._hop = manifest.features.hop_samples
+        self._hop = settings.hop_samples
         self._held = np.zeros(0, np.float32)
-        self._history = np.zeros(manifest.features.history_samples, np.float32)
+        self._history = np.zeros(settings.history_samples, np.float32)
         self._to_skip = manifest.delay_hops
         self._samples = 0
-        width = len(manifest.labels) if manifest.discrete else manifest.embedding_dim
         self._nothing = np.zeros((0, width), np.float32)
 
     def push(self, audio: Audio, last: bool = False) -> Floats:
@@ -61,7 +67,6 @@ class EncoderStream:
 
     def _run(self, audio: Audio) -> Floats:
         settings = self._manifest.features
-        audio = np.minimum(np.maximum(audio, -_LOUDEST), _LOUDEST)
         features = log_mel(audio, settings, self._history)
         if len(self._history):
             self._history = np.concatenate([self._history, audio])[-len(self._history) :]

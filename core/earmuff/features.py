@@ -1,7 +1,7 @@
 """Log-mel features, computed once per frame however many windows use the frame."""
 
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -60,27 +60,19 @@ def mel_power(audio: Audio, settings: Features, history: Audio | None = None) ->
 
     `history` is the `history_samples` that came before, silence by default.
     """
-    step, reach = settings.frame_samples, settings.history_samples
+    reach, channels, transforms = _plan(settings)
+    step = settings.frame_samples
     frames = len(audio) // step
     if reach:
         audio = np.concatenate([np.zeros(reach, np.float32) if history is None else history, audio])
-    audio = np.ascontiguousarray(audio, np.float32)
-    power = np.empty((frames, settings.channels, settings.mels), np.float32)
-    channel = 0
-    for size in settings.fft_sizes if frames else ():
-        taper, filters = _analysis(settings, size)
-        repeats, item = settings.repeats(size), audio.itemsize
-        pieces: Floats = np.ndarray(
-            (frames, repeats, size),
-            np.float32,
-            buffer=audio.data,
-            offset=(reach + min(step - size, 0)) * item,
-            strides=(step * item, size // 2 * item, item),
-        )
-        spectra = np.abs(np.fft.rfft((pieces * taper).reshape(-1, size), norm="ortho"))
+    samples = np.ascontiguousarray(audio, np.float32).data
+    power = np.empty((frames, channels, settings.mels), np.float32)
+    for own, shape, offset, strides, taper, filters in transforms if frames else ():
+        pieces: Floats = np.ndarray((frames, *shape), np.float32, samples, offset, strides)
+        tapered = (pieces * taper).reshape(-1, shape[1])
+        spectra = np.abs(np.fft.rfft(tapered, norm="ortho"))
         spectra *= spectra
-        power[:, channel : channel + repeats] = (spectra @ filters).reshape(frames, repeats, -1)
-        channel += repeats
+        power[:, own] = spectra.dot(filters).reshape(frames, shape[0], -1)
     return power
 
 
@@ -102,8 +94,33 @@ def mel_frequencies(settings: Features) -> Floats:
     return np.where(mels < knee_mel, mels * knee_hz / knee_mel, above).astype(np.float32)
 
 
+class _Transform(NamedTuple):
+    """One FFT size: its channels, where its pieces lie in a frame (in bytes), and its weights."""
+
+    channels: slice
+    shape: tuple[int, int]
+    offset: int
+    strides: tuple[int, int, int]
+    taper: Floats
+    filters: Floats
+
+
 @cache
-def _analysis(settings: Features, size: int) -> tuple[Floats, Floats]:
+def _plan(settings: Features) -> tuple[int, int, list[_Transform]]:
+    """All that does not depend on the audio: the history, the channels and the transforms."""
+    step, reach, item = settings.frame_samples, settings.history_samples, 4
+    transforms, channel = [], 0
+    for size in settings.fft_sizes:
+        repeats, offset = settings.repeats(size), (reach + min(step - size, 0)) * item
+        strides = step * item, size // 2 * item, item
+        own, channel = slice(channel, channel + repeats), channel + repeats
+        transforms.append(
+            _Transform(own, (repeats, size), offset, strides, *_weights(settings, size))
+        )
+    return reach, channel, transforms
+
+
+def _weights(settings: Features, size: int) -> tuple[Floats, Floats]:
     """The taper (size,) and the area-normalised triangular filters (bins, mels) of one FFT."""
     taper = (np.hanning if settings.window == "hann" else np.hamming)(size + 1)[:-1]
     edges = mel_frequencies(settings).astype(np.float64)

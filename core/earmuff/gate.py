@@ -15,10 +15,11 @@ OTHER = "other"
 class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     """The event logic of one class.
 
-    On the device, a class takes a window when it is the likeliest event and its probability
-    reaches `threshold`, in a run of at least `persistence` windows. Once it has fired, it keeps
-    the following windows while it stays above `release`. In the cloud, windows of the class with
-    at most `join_windows` others between them are one event.
+    On the device, a run is a series of windows in which the class is the likeliest event, with a
+    probability of at least `release`. A run fires once `persistence` windows in a row reach
+    `threshold`, and is then sent to its end, so that speech which blurs part of a sound leaves no
+    hole to see. In the cloud, windows of the class with at most `join_windows` others between
+    them are one event.
     """
 
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
@@ -30,30 +31,30 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 class Gate:
     """Probabilities (windows, classes) -> codes (windows,), always one window late.
 
-    That one window of look-ahead lets a run of two be sent whole. A class that needs a longer
-    run loses the start of it.
+    So a run is sent from the window before the one that fires it; any earlier part is lost.
     """
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
-        self._candidate = 0  # of the window that is waiting
-        self._run = 0
+        self._run = 0  # the class whose run the waiting window is in
+        self._sure_windows = 0
         self._firing = False
         self._started = False
 
     def push(self, probabilities: Floats, last: bool = False) -> Codes:
         codes = []
-        likeliest = (probabilities[:, 1:].argmax(axis=1) + 1).tolist()
-        for row, best in zip(probabilities.tolist(), likeliest, strict=True):
-            rule, waiting, fired = self._rules[best], self._candidate, self._firing
-            same = best == waiting
-            needed = min(rule.release, rule.threshold) if same and fired else rule.threshold
-            self._candidate = best if row[best] >= needed else 0
-            self._run = self._run + 1 if same else 1
-            self._firing = self._candidate != 0 and self._run >= rule.persistence
+        for _, *events in probabilities.tolist():
+            likeliest = max(events)
+            code = events.index(likeliest) + 1
+            rule, waiting, fired = self._rules[code], self._run, self._firing
+            self._run = code if likeliest >= min(rule.release, rule.threshold) else 0
+            same = self._run == waiting
+            sure = likeliest >= rule.threshold
+            self._sure_windows = self._sure_windows * same + 1 if sure else 0
+            self._firing = (same and fired) or self._sure_windows >= rule.persistence
             if self._started:
                 codes.append(waiting if fired or (same and self._firing) else 0)
             self._started = True
         if last and self._started:
-            codes.append(self._candidate if self._firing else 0)
+            codes.append(self._run if self._firing else 0)
         return np.array(codes, np.uint8)

@@ -1,12 +1,13 @@
 """The only module that imports ONNX Runtime, because its telemetry must be turned off first."""
 
 import os
+from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(model: bytes) -> Session:

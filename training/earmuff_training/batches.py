@@ -1,7 +1,7 @@
 """What the training loop takes from a source of data."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -24,8 +24,9 @@ class Batch:
     paired: bool = False
 
     def to(self, device: torch.device) -> "Batch":
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{k: v.to(device) for k, v in values.items() if torch.is_tensor(v)})
+        features, labels, speech = (x.to(device) for x in (self.features, self.labels, self.speech))
+        fine = None if self.fine is None else self.fine.to(device)
+        return Batch(features, labels, speech, fine, self.paired)
 
 
 class Source:

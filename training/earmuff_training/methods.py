@@ -107,12 +107,22 @@ class Private(Adversarial):
             "codes": _cross_entropy(by_code[logits.argmax(dim=-1)], batch.labels)
             + 0.1 * _cross_entropy(by_code, own)
         }
-        if batch.paired:
-            quiet, spoken = posteriors.chunk(2)
-            losses["pair"] = self.settings.pair_weight * (quiet - spoken).abs().sum(dim=-1).mean()
-            alone = (batch.labels == 0) & (batch.speech > 0)
-            alarms = _cross_entropy(logits, torch.where(alone, 0, UNSURE))
-            losses["alarm"] = self.settings.alarm_weight * alarms
+        if batch.paired and batch.fine is not None:
+            quiet, loud = posteriors.chunk(2)
+            losses["pair"] = self.settings.pair_weight * (quiet - loud).abs().sum(dim=-1).mean()
+            if self.settings.teach_weight:
+                # What F makes of a sound in quiet is the lesson for the same sound under speech.
+                teacher, student = (networks.fine(embeddings)[..., 1:] / 2).log_softmax(-1).chunk(2)
+                taught = functional.kl_div(
+                    student, teacher.detach(), reduction="sum", log_target=True
+                )
+                losses["teach"] = self.settings.teach_weight * taught / student[..., 0].numel()
+            # Speech leaks both by hiding an event and, on its own, by raising one.
+            spoken = batch.speech > 0
+            hidden = _cross_entropy(logits, batch.labels.where(spoken & (batch.labels > 0), UNSURE))
+            losses["miss"] = self.settings.miss_weight * hidden
+            alone = _cross_entropy(logits, batch.labels.where(spoken & (batch.fine == 0), UNSURE))
+            losses["alarm"] = self.settings.alarm_weight * alone
             losses["aware"] = 0.3 * functional.binary_cross_entropy_with_logits(
                 networks.fine(embeddings)[..., 0], batch.speech
             )

@@ -25,7 +25,7 @@ from earmuff_training.recipe import Recipe
 from earmuff_training.stems import Stem, StemMaker
 
 _HEARD, _UNHEARD = 10**-1.2, 10**-3.0  # a window's energy against the loudest second's
-_MINED_SHARE = 0.3
+_MINED_SHARE, _MINED_STEMS = 0.35, 256
 _VALIDATION_STEPS = 24
 
 
@@ -36,10 +36,13 @@ class _Pool:
         self, make: Callable[[Generator], Stem], seed: Sequence[int], size: int, uses: float
     ) -> None:
         self.size, self._uses = size, uses
+        self.mined: deque[int] = deque(maxlen=_MINED_STEMS)
         self.stem = lru_cache(2 * size)(lambda number: make(np.random.default_rng([*seed, number])))
 
-    def draw(self, scenes_so_far: int, rng: Generator) -> int:
+    def draw(self, scenes_so_far: int, rng: Generator, mined_share: float = 0) -> int:
         """A stem's number. A new stem joins every `uses` scenes."""
+        if rng.random() < mined_share * len(self.mined) / _MINED_STEMS:
+            return self.mined[rng.integers(len(self.mined))]
         return int(scenes_so_far / self._uses + rng.integers(self.size))
 
 
@@ -57,16 +60,16 @@ class Mixer(Source):
         ]
         self.fingerprint = hashlib.sha256(ascii(names).encode()).hexdigest()
         self._events = _Pool(maker.event, (recipe.seed, 1), 768, 9)
-        self._others = _Pool(maker.other, (recipe.seed, 2), 768, 16)
+        self._others = _Pool(maker.other, (recipe.seed, 2), 768, 12)
         self._voices = _Pool(maker.speech, (recipe.seed, 3), 768, 12)
         self._rooms = _Pool(maker.room, (recipe.seed, 4), 128, 100)
-        self._mined: deque[int] = deque(maxlen=384)
-        self._lone_voices: dict[int, int] = {}
+        self._suspects: dict[int, tuple[_Pool, int]] = {}
         self._frames = recipe.data.scene_hops * features.hop_frames
         self._hz = mel_frequencies(features)[1:-1]
         rng = np.random.default_rng([recipe.seed, 5])
         curves = [acoustics.random_curve(self._hz, rng.uniform(0, 6), rng) for _ in range(2048)]
-        self._curves = 10 ** (np.stack(curves) / 10)
+        ripples = rng.normal(0, rng.uniform(0, 2.5, (2048, 1)), (2048, features.mels))
+        self._curves = (10 ** ((np.stack(curves) + ripples) / 10)).astype(np.float32)
         self._microphones = np.stack([self._microphone(rng) for _ in range(2048)])
         # Two sounds in one band interfere: their powers add only on average.
         shape = (8 * self._frames, features.channels, features.mels)
@@ -86,14 +89,18 @@ class Mixer(Source):
         return self._validation
 
     def mine(self, alarms: Tensor) -> None:
-        """Remember the voices that raised an event on their own, to bring them back."""
-        self._mined.extend(v for scene, v in self._lone_voices.items() if alarms[scene] > 0.1)
+        """Remember the voices and other sounds that raised an event, to bring them back."""
+        for scene, (pool, number) in self._suspects.items():
+            if alarms[scene] > (0.1 if pool is self._voices else 0.3):
+                pool.mined.append(number)
 
     def state(self) -> Tensor:
-        return torch.tensor(list(self._mined), dtype=torch.int64)
+        pools = enumerate([self._voices, self._others])
+        return torch.tensor([[kind, n] for kind, pool in pools for n in pool.mined]).long()
 
     def restore(self, state: Tensor) -> None:
-        self._mined.extend(state.tolist())
+        for kind, number in state.tolist():
+            [self._voices, self._others][kind].mined.append(number)
 
     @cached_property
     def _validation(self) -> list[Batch]:
@@ -105,24 +112,29 @@ class Mixer(Source):
     def _batch(self, step: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, 0, step])
         pairs = self._recipe.schedule.batch_size // 2
-        self._lone_voices = {}
-        scenes = [self._scene(step * pairs, pairs + number, rng) for number in range(pairs)]
-        power, labels, speech, fine = (np.stack(p, axis=1) for p in zip(*scenes, strict=True))
-        parts = (log_power(power), labels, speech, fine)
-        return Batch(*(torch.from_numpy(part).flatten(0, 1) for part in parts), paired=True)
+        self._suspects = {}
+        scenes = [self._scene(step * pairs, number, rng) for number in range(pairs)]
+        power, *targets = (np.stack(part, axis=1) for part in zip(*scenes, strict=True))
+        features, labels, speech, fine = (
+            torch.from_numpy(part).flatten(0, 1) for part in (log_power(power), *targets)
+        )
+        return Batch(features, labels, speech, fine, paired=True)
 
     def _scene(self, so_far: int, number: int, rng: Generator) -> tuple[np.ndarray, ...]:
         """Power, labels, speech and fine labels, each with a first axis of (without, with)."""
         data = self._recipe.data
-        kind, level_db = rng.random(), rng.uniform(-52, -12)
+        kind, level_db = rng.random(), rng.triangular(-70, -25, -5)
         labels = fine = np.zeros(data.scene_hops - 1, np.int64)
         voice = self._voices.draw(so_far, rng)
         if kind < data.class_share + data.other_share:
             pool = self._events if kind < data.class_share else self._others
-            stem = pool.stem(pool.draw(so_far, rng))
+            drawn = pool.draw(so_far, rng, _MINED_SHARE)
+            if pool is self._others:
+                self._suspects[number] = pool, drawn
+            stem = pool.stem(drawn)
             power, energy = self._place(stem, level_db, rng)
             labels, fine = self._label(stem, energy)
-            noise_db, speech_db = level_db - rng.uniform(10, 50), level_db + rng.uniform(-10, 9)
+            noise_db, speech_db = level_db - rng.uniform(6, 50), level_db + rng.uniform(-7, 9)
             if rng.random() < 0.3:
                 behind = self._others.stem(self._others.draw(so_far, rng))
                 power += self._place(behind, level_db - rng.uniform(8, 25), rng)[0]
@@ -130,9 +142,8 @@ class Mixer(Source):
             power = np.zeros((self._frames, *self._interference.shape[1:]), np.float32)
             noise_db = rng.uniform(-80, -28)
             speech_db = min(noise_db + rng.uniform(0, 45), -10)
-            if self._mined and rng.random() < _MINED_SHARE:
-                voice = self._mined[rng.integers(len(self._mined))]
-            self._lone_voices[number] = voice
+            voice = self._voices.draw(so_far, rng, _MINED_SHARE)
+            self._suspects[number + self._recipe.schedule.batch_size // 2] = self._voices, voice
         if rng.random() < 0.9:
             room = self._rooms.stem(self._rooms.draw(so_far, rng))
             power = self._add(power, self._place(room, noise_db, rng, fill=True)[0], rng)
@@ -150,16 +161,21 @@ class Mixer(Source):
             taken = (rng.integers(length) + np.arange(frames)) % length
             power, energy = stem.power[taken], stem.energy[taken]
         else:
+            tempo = np.exp(rng.uniform(-0.25, 0.25))
             cumulative = stem.energy.cumsum()
-            moment = int(np.searchsorted(cumulative, rng.random() * cumulative[-1]))
-            start = moment - int(rng.uniform(0.05, 0.8) * frames)
-            if length > frames and rng.random() < 0.6:
-                start = min(max(start, 0), length - frames)
-            low, high = max(start, 0), min(start + frames, length)
-            power = np.zeros((frames, *stem.power.shape[1:]), np.float32)
-            energy = np.zeros(frames, np.float32)
-            power[low - start : high - start] = stem.power[low:high]
-            energy[low - start : high - start] = stem.energy[low:high]
+            moment = np.searchsorted(cumulative, rng.random() * cumulative[-1])
+            start, kind = moment - rng.uniform(0.05, 0.8) * frames * tempo, rng.random()
+            if kind < 0.25 and start > 0:  # a sudden start alone must not pass for a bang
+                start = -rng.uniform(0, 0.6) * frames
+            elif kind < 0.6 and length > frames * tempo:
+                start = min(max(start, 0), length - frames * tempo)
+            taken = np.floor(start + np.arange(frames) * tempo).astype(int)
+            outside = (taken < 0) | (taken >= length)
+            power, energy = (
+                stem.power.take(taken, 0, mode="clip"),
+                stem.energy.take(taken, mode="clip"),
+            )
+            power[outside] = energy[outside] = 0
         curve = self._curves[rng.integers(len(self._curves))] * 10 ** (level_db / 10)
         if rng.random() < 0.3:
             curve = curve * self._microphones[rng.integers(len(self._microphones))]

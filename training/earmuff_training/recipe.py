@@ -32,8 +32,8 @@ class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
     favoured: tuple[str, ...] = ()
     splits: tuple[Literal["train", "val"], ...] = ("train",)
     scene_hops: Annotated[int, Meta(ge=2, le=40)] = 6
-    class_share: Share = 0.55
-    other_share: Share = 0.27
+    class_share: Share = 0.5
+    other_share: Share = 0.35
     degraded_share: Share = 0.6
 
 
@@ -58,6 +58,8 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     renew_epochs: Count = 2
     fine_weight: Weight = 0
     pair_weight: Weight = 1
+    teach_weight: Weight = 0
+    miss_weight: Weight = 0
     alarm_weight: Weight = 1
     speech_alarms_per_hour: Weight | None = 3
 

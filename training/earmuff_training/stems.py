@@ -96,6 +96,10 @@ class StemMaker:
         clips, odds = self._clips[name], self._odds[name]
         clip = clips[rng.choice(len(clips), p=odds)]
         audio = _excerpt(clip_audio(clip, self._rate), self._rate, rng)
+        if rng.random() < 0.25:  # two recordings of a sound make a third
+            twins = [twin for twin in clips if twin.label == clip.label]
+            twin = clip_audio(twins[rng.integers(len(twins))], self._rate)
+            audio = _blend(audio, _excerpt(twin, self._rate, rng), self._rate, rng)
         if rng.random() < 0.85:
             audio = self._change_speed(audio, np.exp(rng.uniform(-0.22, 0.22)))
         return self._sound(audio, label, clip.label, rng)
@@ -109,7 +113,7 @@ class StemMaker:
 
     def _record(self, audio: Audio, reverberant_share: float, rng: Generator) -> Audio:
         """Through a room, into a microphone that may overload."""
-        audio = np.pad(audio, (rng.integers(self._features.frame_samples), 0))
+        audio = np.pad(audio, (int(rng.integers(self._features.frame_samples)), 0))
         if rng.random() < reverberant_share:
             response = acoustics.room_response(self._rate, rng)
             audio = acoustics.reverberate(np.pad(audio, (0, len(response) // 2)), response)
@@ -145,6 +149,14 @@ def _excerpt(audio: Audio, rate: int, rng: Generator) -> Audio:
     return audio[start : start + size]
 
 
+def _blend(first: Audio, second: Audio, rate: int, rng: Generator) -> Audio:
+    """`second` laid over `first`, a little softer, with their peaks together."""
+    shift = int(np.abs(first).argmax()) - int(np.abs(second).argmax())
+    second = np.pad(second, (max(shift, 0), len(first)))[max(-shift, 0) :][: len(first)]
+    softer = -rng.uniform(0, 10)
+    return acoustics.at_level(first, rate, 0) + acoustics.at_level(second, rate, softer)
+
+
 def _trim(audio: Audio) -> Audio:
     loud = np.abs(audio) >= 0.02 * np.abs(audio).max()
     return audio[max(int(loud.argmax()) - 1600, 0) : len(audio) - int(loud[::-1].argmax()) + 1600]
@@ -157,5 +169,5 @@ def _whisper(audio: Audio, rate: int, rng: Generator) -> Audio:
     taper = np.hanning(2 * half)
     pieces = np.lib.stride_tricks.sliding_window_view(padded, 2 * half)[::half]
     spectra = np.abs(np.fft.rfft(pieces * taper))
-    pieces = np.fft.irfft(spectra * np.exp(2j * np.pi * rng.random(spectra.shape))) * taper**0.5
-    return (pieces[:-1, half:] + pieces[1:, :half]).ravel().astype(np.float32)
+    hissed = np.fft.irfft(spectra * np.exp(2j * np.pi * rng.random(spectra.shape))) * taper**0.5
+    return (hissed[:-1, half:] + hissed[1:, :half]).ravel().astype(np.float32)

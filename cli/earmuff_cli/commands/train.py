@@ -15,13 +15,8 @@ from earmuff_cli import options
     required=True,
     help="The bundle's folder. Run the same command again to resume.",
 )
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="Change a setting of the recipe, in TOML: schedule.epochs=5.",
-)
+@options.settings
+@click.option("--quick-audit", is_flag=True, help="A small audit, for tuning. It never passes.")
 @click.option("--no-audit", is_flag=True, help="Leave the audit to `earmuff audit`.")
 @options.as_json
 def command(
@@ -29,6 +24,7 @@ def command(
     data: tuple[Path, ...],
     out: Path,
     settings: tuple[str, ...],
+    quick_audit: bool,
     no_audit: bool,
     as_json: bool,
 ) -> None:
@@ -40,6 +36,7 @@ def command(
     import json
 
     from earmuff_attacker.audit import run_audit
+    from earmuff_attacker.protocol import FULL, QUICK
     from earmuff_attacker.report import save_audit
     from earmuff_attacker.summary import summary
     from earmuff_training.corpus import load_corpus
@@ -62,7 +59,7 @@ def command(
     result: dict[str, Any] = {"bundle": str(out), "labels": bundle.labels, "passed": None}
     text = f"{out}: not audited yet; run: earmuff audit --model {out}"
     if not no_audit:
-        audit = run_audit(bundle, corpus, "val")
+        audit = run_audit(bundle, corpus, "val", QUICK if quick_audit else FULL)
         click.echo(f"Report: {save_audit(audit, bundle.path)}", err=True)
         result |= {"passed": audit.passed, "headline": audit.headline}
         text = summary(audit)

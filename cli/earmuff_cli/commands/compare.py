@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from earmuff_cli import options
+
+
+@click.command()
+@options.data
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="comparison",
+    show_default=True,
+    help="For the table, the plot and the models. Run again to resume.",
+)
+@options.settings
+@click.option(
+    "--pairs",
+    type=click.IntRange(100),
+    default=2000,
+    show_default=True,
+    help="Windows with and without speech, for each attack.",
+)
+@options.as_json
+def command(
+    data: tuple[Path, ...], out: Path, settings: tuple[str, ...], pairs: int, as_json: bool
+) -> None:
+    """Train the four methods alike, and set accuracy against leakage."""
+    import json
+
+    from earmuff_experiments.comparison import compare
+    from earmuff_training.corpus import load_corpus
+    from earmuff_training.recipe import parse_settings
+
+    table = compare(load_corpus(data), out, parse_settings(settings), pairs)
+    click.echo("\n".join(map(json.dumps, table.records())) if as_json else table.markdown())
+    click.echo(f"Plot: {out / 'methods.png'}", err=True)

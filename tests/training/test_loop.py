@@ -1,0 +1,103 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from earmuff.errors import EarmuffError
+from earmuff.gate import Rule
+from earmuff_training.calibration import tighten
+from earmuff_training.discriminate import fit_discriminator
+from earmuff_training.loop import fit, new_networks
+from earmuff_training.methods import METHODS
+from earmuff_training.mixing import Mixer
+from earmuff_training.recipe import load_recipe
+
+
+class Interrupted(Mixer):
+    def batches(self, epoch):
+        if epoch == 2:
+            raise KeyboardInterrupt
+        return super().batches(epoch)
+
+
+def train(recipe, toy, folder, kind=Mixer):
+    source = kind(recipe, toy.split("train"), toy.split("val"))
+    networks = new_networks(recipe, source)
+    return networks, fit(recipe, networks, source, folder)
+
+
+@pytest.mark.parametrize(("name", "optimiser"), [("home", "muon"), ("adversarial", "sgd")])
+def test_an_interrupted_run_ends_where_an_unbroken_one_does(name, optimiser, tiny, toy, tmp_path):
+    recipe = tiny(name, schedule={"optimiser": optimiser})
+    unbroken, history = train(recipe, toy, tmp_path / "a")
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, toy, tmp_path / "b", Interrupted)
+    resumed, resumed_history = train(recipe, toy, tmp_path / "b")
+    assert resumed_history == history
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+    with pytest.raises(EarmuffError, match="other settings"):
+        train(tiny(name, seed=1), toy, tmp_path / "b")
+
+
+@pytest.mark.parametrize(("name", "sign"), [("undefended", 0), ("adversarial", -1)])
+def test_the_encoder_gets_the_discriminators_gradient_reversed(name, sign, tiny, toy):
+    recipe = tiny(name, method={"warmup_epochs": 0, "gamma": 100})
+    source = Mixer(recipe, toy.split("train"))
+    networks, batch = new_networks(recipe, source).eval(), next(source.batches(0))
+    weight = networks.encoder.head[-1].weight
+    loss = METHODS[recipe.method.name](recipe).outcome(networks, batch, 2).losses["speech"]
+    logits = networks.discriminator(networks.encoder(batch.features))
+    honest = torch.nn.functional.binary_cross_entropy_with_logits(logits, batch.speech)
+    (got,), (plain,) = torch.autograd.grad(loss, weight), torch.autograd.grad(honest, weight)
+    assert plain.abs().max() > 1e-6
+    torch.testing.assert_close(got, sign * plain, atol=1e-9, rtol=1e-4)
+
+
+def test_lambda_follows_the_thesis():
+    method = METHODS["adversarial"](load_recipe("thesis", {"method": {"horizon_epochs": 1030}}))
+    assert method.reversal(29) == 0
+    assert method.reversal(39) == pytest.approx(2 / (1 + math.exp(-100 * 0.01)) - 1)
+
+
+def test_rdal_replaces_its_discriminator(tiny, toy):
+    recipe = tiny("rdal", method={"warmup_epochs": 0})
+    source, method = Mixer(recipe, toy.split("train")), METHODS["rdal"](recipe)
+    networks = new_networks(recipe, source)
+    before = networks.discriminator.layers[0].weight.clone()
+    for batch in source.batches(0):
+        method.outcome(networks, batch, 0)
+    method.end_epoch(networks, 0)
+    assert not torch.allclose(before, networks.discriminator.layers[0].weight)
+
+
+def test_a_fresh_discriminator_finds_a_faint_offset_in_raw_embeddings():
+    torch.manual_seed(0)
+    speech = (torch.rand(2000) < 0.5).float()
+    embeddings = torch.randn(2000, 8) * 0.001 + 5
+    embeddings[:, 3] += 0.006 * speech
+    network = fit_discriminator(embeddings, speech, torch.arange(2000) < 400)
+    assert ((network(embeddings) > 0) == speech).float().mean() > 0.97
+
+
+def test_a_pair_differs_only_by_its_speech(tiny, toy):
+    batch = next(Mixer(tiny(schedule={"batch_size": 32}), toy.split("train")).batches(0))
+    (quiet, spoken), labels = batch.features.chunk(2), batch.labels.chunk(2)
+    assert torch.equal(*labels)
+    assert batch.speech[:16].sum() == 0 < batch.speech[16:].sum()
+    assert torch.isfinite(batch.features).all()
+    assert (spoken - quiet).mean() > 0.1
+
+
+def test_voices_that_raise_events_are_remembered(tiny, toy):
+    source = Mixer(tiny(data={"class_share": 0, "other_share": 0}), toy.split("train"))
+    next(source.batches(0))
+    source.mine(torch.tensor([1.0, 1, 1, 1, 0, 1, 1, 0]))
+    assert len(source.state()) == 2
+
+
+def test_calibration_raises_only_the_class_that_speech_sets_off():
+    speech = np.tile(np.array([1, 0, 0], "f4"), (7200, 1))
+    speech[100:700:100] = [[1 - p, p, 0] for p in (0.52, 0.57, 0.62, 0.67, 0.72, 0.77)]
+    rules = tighten([Rule()] * 3, [speech], alarms_per_hour=2)
+    assert [rule.threshold for rule in rules] == [0.5, 0.7, 0.5]

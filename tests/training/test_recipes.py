@@ -1,0 +1,53 @@
+import pytest
+
+from earmuff.errors import EarmuffError
+from earmuff_training.classes import HOME_CLASSES
+from earmuff_training.networks import Networks
+from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
+
+
+@pytest.mark.parametrize("name", named_recipes())
+def test_every_named_recipe_builds_its_networks(name):
+    recipe = load_recipe(name)
+    networks = Networks(recipe, len(recipe.data.classes) + 1)
+    assert (networks.quantiser is not None) == (name in ("home", "own"))
+
+
+def test_the_classes_of_home_and_esc50():
+    assert load_recipe("home").data.classes == tuple(HOME_CLASSES)
+    assert len(set(load_recipe("esc50").data.classes)) == 50
+
+
+def test_a_file_saved_on_windows_changes_only_what_it_names(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(b'\xef\xbb\xbfbase = "home"\r\n\r\n[schedule]\r\nepochs = 2\r\n')
+    assert load_recipe(path) == load_recipe("home", parse_settings(["schedule.epochs=2"]))
+    assert load_recipe(path).schedule.epochs == 2
+
+
+def test_settings_take_toml_or_a_bare_word():
+    lines = ["method.name=rdal", "method.gamma = 3", 'data.classes=["a"]', "network.start_from=a/b"]
+    assert parse_settings(lines) == {
+        "method": {"name": "rdal", "gamma": 3},
+        "data": {"classes": ["a"]},
+        "network": {"start_from": "a/b"},
+    }
+    with pytest.raises(EarmuffError, match="not a setting"):
+        parse_settings(["epochs"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[schedule]\nepoks = 2", "epoks"),
+        ("[schedule]\nepochs = 0", "epochs"),
+        ("[degradation]\ndelta = 70", "from 0 to 1"),
+        ("[method\n", "TOML"),
+        ('base = "mine.toml"', "its own base"),
+        ('base = "nothing"', "no such recipe"),
+    ],
+)
+def test_a_wrong_recipe_names_its_fault(tmp_path, text, message):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(EarmuffError, match=message):
+        load_recipe(tmp_path / "mine.toml")

@@ -1,0 +1,96 @@
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import earmuff
+from earmuff.bundle import load_bundle
+from earmuff.errors import EarmuffError
+from earmuff.verdict import read_verdict
+from earmuff_training.corpus import Corpus
+from earmuff_training.export import export_bundle, load_weights, parity_gap
+from earmuff_training.networks import Networks
+from earmuff_training.own_sounds import with_own_sounds
+from earmuff_training.recipe import load_recipe
+from earmuff_training.training import train_bundle
+
+
+def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, tmp_path):
+    def hidden(clips):
+        return tuple(replace(c, path=Path("gone")) if c.split == "test" else c for c in clips)
+
+    recipe = tiny("own", schedule={"epochs": 2, "steps_per_epoch": 30, "learning_rate": 0.004})
+    bundle = train_bundle(recipe, Corpus(hidden(toy.events), hidden(toy.speech)), tmp_path)
+    for clip in toy.split("test").events:
+        heard = {event.label for event in earmuff.classify(clip.path, model=bundle)}
+        assert heard == {clip.label} - {"whine"}
+    assert (tmp_path / "losses.png").stat().st_size > 5000
+    assert {"esc50", toy.datasets[0]} <= set(bundle.manifest.recipe["data"]["datasets"])
+
+
+def test_the_thesis_encoder_exports_and_parity_can_fail(tmp_path):
+    recipe, codes = load_recipe("thesis"), torch.randn(3, 64)
+    networks = Networks(recipe, 3).eval()
+    bundle = export_bundle(recipe, networks, recipe.data.classes, tmp_path)
+    assert parity_gap(networks, bundle, codes) > 1e-6  # the bundle's kernels were rounded
+    load_weights(networks, bundle.labels, bundle)
+    assert parity_gap(networks, bundle, codes) < 1e-4
+    assert parity_gap(Networks(recipe, 3).eval(), bundle, codes) > 0.01
+
+
+@pytest.mark.parametrize("name", ["home", "undefended", "adversarial"])
+def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
+    bundle = load_bundle(name)
+    networks = Networks(load_recipe(name), len(bundle.labels)).eval()
+    load_weights(networks, bundle.labels, bundle)
+    codes = torch.arange(13) if bundle.manifest.discrete else torch.randn(3, 64)
+    assert parity_gap(networks, bundle, codes) < 1e-4
+
+
+def test_missing_data_is_named_before_training(tiny, toy, tmp_path):
+    only_classes = tuple(clip for clip in toy.events if clip.label != "whine")
+    for recipe, corpus, message in [
+        (tiny(), Corpus(toy.events, ()), "needs speech.*data fetch starter"),
+        (tiny(), Corpus(only_classes, toy.speech), "none of the classes"),
+        (tiny(data={"classes": ["low", "bell"]}), toy, "bell has 0"),
+        (tiny(data={"classes": list(map(str, range(32)))}), toy, "at most 31 classes"),
+    ]:
+        with pytest.raises(EarmuffError, match=message):
+            train_bundle(recipe, corpus, tmp_path)
+
+
+def test_another_model_is_not_overwritten(tiny, toy, tmp_path):
+    folder = shutil.copytree(load_bundle("home").path, tmp_path / "mine")
+    with pytest.raises(EarmuffError, match="already holds a model"):
+        train_bundle(tiny(), toy, folder)
+
+
+@pytest.fixture
+def own(toy_folder, tmp_path):
+    shutil.copytree(toy_folder / "train/low", tmp_path / "sounds/Door Bell")
+    shutil.copytree(toy_folder / "train/high", tmp_path / "sounds/dog")
+    return tmp_path / "sounds"
+
+
+def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
+    recipe, corpus = with_own_sounds(load_recipe("own"), own, [toy_folder])
+    assert recipe.data.classes == ("dog_bark", "door_bell")
+    assert sum(clip.label == "door_bell" for clip in corpus.split("train").events) == 6
+
+
+def test_the_command_trains_exports_and_audits_a_folder(own, toy_folder, tmp_path):
+    command = [sys.executable, "-m", "earmuff_cli", "train", own, "--data", toy_folder, "--json"]
+    small = ["--set", "schedule={epochs=1, steps_per_epoch=2, batch_size=4}", "--quick-audit"]
+    done = subprocess.run([*command, *small, "--out", tmp_path / "m"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert json.loads(done.stdout)["labels"] == ["other", "dog_bark", "door_bell"]
+    assert b"Left out, for lack of clips: glass_break" in done.stderr
+    bundle = load_bundle(tmp_path / "m")
+    assert read_verdict(bundle).status == "failed"
+    assert len(earmuff.embed(np.zeros(32000, "f4"), 16000, model=bundle)) == 3
