@@ -85,7 +85,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         web = await start_web(cloud, web_socket, web_identity)
         await server.start()
         recorder = asyncio.create_task(cloud.recorder.run())
-        tasks = [asyncio.create_task(job()) for job in jobs]
+        tasks: list[asyncio.Task[object]] = [asyncio.create_task(job()) for job in jobs]
         tasks.append(asyncio.create_task(_report_health(cloud, status)))
         if settings.retention_days:
             tasks.append(asyncio.create_task(_retain(store, settings.retention_days)))

@@ -15,15 +15,17 @@ one lets the cloud change its address or stand behind a balancer.
 
 Options = tuple[tuple[str, int | str], ...]
 
-_KEEPALIVE: Options = (
+_PINGS: Options = (
     ("grpc.keepalive_time_ms", 20_000),
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
+    # Probing the bandwidth answers most windows with a ping, and windows need next to none.
+    ("grpc.http2.bdp_probe", 0),
 )
 
 CHANNEL_OPTIONS: Options = (
-    *_KEEPALIVE,
+    *_PINGS,
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     # Otherwise a new channel inherits the reconnection backoff of an old one.
@@ -33,8 +35,9 @@ CHANNEL_OPTIONS: Options = (
 TLS_CHANNEL_OPTIONS: Options = (*CHANNEL_OPTIONS, ("grpc.ssl_target_name_override", TLS_NAME))
 
 SERVER_OPTIONS: Options = (
-    *_KEEPALIVE,
+    *_PINGS,
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.so_reuseport", 0),
+    ("grpc.enable_channelz", 0),
 )

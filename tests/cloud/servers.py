@@ -46,11 +46,9 @@ class Server:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-def mosquitto(program: str, folder: Path) -> Server:
+def mosquitto(program: str, folder: Path, more: str = "allow_anonymous true") -> Server:
     port, config = free_port(), folder / "mosquitto.conf"
-    config.write_text(
-        f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\nallow_anonymous true\n"
-    )
+    config.write_text(f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\n{more}\n")
     return Server([program, "-c", config], port)
 
 

@@ -7,7 +7,7 @@ from cloud_process import CloudProcess, earmuff
 from grpc import StatusCode
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.certificates import authority_pem
+from earmuff_cloud.certificates import authority_pem, server_identity
 from earmuff_protos.enrollment import decode_enrollment
 from earmuff_protos.v1.events_pb2 import WatchRequest
 from earmuff_protos.v1.events_pb2_grpc import EventsStub
@@ -127,6 +127,14 @@ def test_off_loopback_both_ports_need_tls_and_credentials(tmp_path, tones):
         assert anonymous[0] == StatusCode.UNAUTHENTICATED
         with fetch(cloud, "/", url=url) as page, fetch(cloud, "/healthz", url=url) as health:
             assert (url[:6], page.status, health.status) == ("https:", 401, 200)
+
+
+def test_the_dashboard_takes_the_users_own_certificate(tmp_path):
+    own = tmp_path / "own.pem"
+    own.write_bytes(b"".join(path.read_bytes() for path in server_identity(tmp_path / "own", [])))
+    with CloudProcess(tmp_path / "cloud", "--web-certificate", own) as cloud:
+        cloud.data_dir = tmp_path / "own"  # whose authority `fetch` trusts
+        assert fetch(cloud, "/").status == 401
 
 
 def test_a_lost_key_is_never_replaced_silently(tmp_path):

@@ -2,16 +2,18 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from cloud.servers import Receiver, Subscriber, mosquitto
-from cloud.wire import Link, api, events_of, replay, windows
+from cloud.wire import Link, api, events_of, fetch, replay, windows
 from cloud_process import CloudProcess, eventually
 from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from earmuff_cloud.alerts.discovery import slug
+from earmuff_cloud.certificates import server_identity
 
 CONFIG = "homeassistant/binary_sensor/earmuff_hall/{}/config"
 
@@ -59,6 +61,24 @@ def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
                 cloud.kill()
                 eventually(lambda: heard.on(cloud_status)[-1] == "offline")
             assert "Traceback" not in cloud.log
+
+
+def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):
+    key, certificate = server_identity(tmp_path, [])
+    users = tmp_path / "users"
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", users, "me", "p@ss/word"], check=True)
+    secured = f"certfile {certificate}\nkeyfile {key}\npassword_file {users}"
+    with mosquitto(program("mosquitto"), tmp_path, secured) as broker:
+        url = f"mqtts://me:p%40ss%2Fword@localhost:{broker.port}"
+        with CloudProcess(tmp_path, "--model", tones.path, "--mqtt", url) as cloud:
+            replay(cloud, tones, "hall", windows("l"))
+            eventually(lambda: "certificate verify failed" in cloud.log)
+            cloud.stop()
+            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "tls/authority.pem"))
+            delivered = b'earmuff_alerts_total{kind="mqtt",result="delivered"} 1'
+            cloud.start()
+            eventually(lambda: delivered in fetch(cloud, "/metrics").read())
+            assert "word" not in cloud.log
 
 
 def test_webhooks_are_signed_and_outlast_a_dead_receiver_and_a_crash(tmp_path, tones):

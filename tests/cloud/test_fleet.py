@@ -7,13 +7,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 
 import grpc
 import numpy as np
 from cloud.servers import Receiver, Server, free_port
-from cloud.wire import Link, api, fetch, windows
+from cloud.wire import START, Link, api, fetch, spans, windows
 from cloud_process import EARMUFF, CloudProcess, eventually
 from tools.tones import RATE, hiss, tone, write
 
@@ -25,7 +24,6 @@ from earmuff_protos.enrollment import decode_enrollment
 
 SHIPPED = Path(__file__).parents[2] / "cloud/haproxy.cfg"
 DEVICES = 20
-START = 1_700_000_000
 
 
 class Sender:
@@ -141,14 +139,8 @@ def test_no_event_is_lost_or_doubled_by_a_killed_replica_or_database(
         assert len(balanced["devices"]) == DEVICES + 1
         assert "Traceback" not in two.log
 
-    def spans(name):
-        def seconds(text):
-            return datetime.fromisoformat(text).timestamp() - START
-
-        mine = [event for event in stored if event["device"] == name]
-        return [(e["label"], seconds(e["start"]), seconds(e["end"])) for e in mine]
-
     assert len(stored) > 2 * DEVICES
-    assert len(spans(f"d{DEVICES}")) == beeps
+    assert sum(event["device"] == f"d{DEVICES}" for event in stored) == beeps
     for sender in senders:
-        assert spans(sender.enrollment.device) == sender.expected()
+        mine = [event for event in stored if event["device"] == sender.enrollment.device]
+        assert spans(mine) == sender.expected()

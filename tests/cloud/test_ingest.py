@@ -1,37 +1,32 @@
 """The stream, against a real cloud process."""
 
-import json
-import socket
+import resource
 import sqlite3
 import time
 from contextlib import ExitStack, closing
-from datetime import datetime
 
 import numpy as np
 import pytest
-from cloud.wire import Link, attempt, channel, events_of, fetch, replay, state_of, windows
-from cloud_process import CloudProcess, earmuff, eventually
-from grpc import StatusCode
-from grpc_health.v1 import health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
-    ProtoReflectionDescriptorDatabase,
+from cloud.wire import (
+    START,
+    Link,
+    attempt,
+    events_of,
+    fetch,
+    replay,
+    spans,
+    state_of,
+    windows,
 )
+from cloud_process import CloudProcess, eventually
+from grpc import StatusCode
 
 from earmuff.bundle import load_bundle
 from earmuff.classifier import code_dtype
 from earmuff.offline import stream_events
-from earmuff_cloud.settings import DEFAULT_HTTP, MAX_STREAMS_PER_DEVICE
+from earmuff_cloud.settings import MAX_STREAMS_PER_DEVICE
 from earmuff_protos.transport import MAX_MESSAGE_BYTES
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window
-
-START = 1_700_000_000
-
-
-def spans(events):
-    def seconds(text):
-        return datetime.fromisoformat(text).timestamp() - START
-
-    return [(e["label"], seconds(e["start"]), seconds(e["end"])) for e in events]
 
 
 @pytest.mark.parametrize("model", ["home", "undefended", "adversarial"])
@@ -94,6 +89,23 @@ def test_only_what_is_durable_is_acknowledged(tmp_path, tones):
         replay(cloud.start(), tones, "a", messages[25:])
         whole = [("low", 0, 2), ("high", 3.5, 5), ("high", 14.5, 16.5), ("low", 17, 18.5)]
         assert spans(cloud.events()) == whole
+
+
+def test_a_full_disk_holds_acknowledgements_until_there_is_room(tmp_path, tones):
+    with (
+        CloudProcess(tmp_path, "--model", tones.path) as cloud,
+        Link(cloud.address, tones, "a") as link,
+    ):
+        link.send(windows("." * 20)).wait()
+        full = 4096, resource.RLIM_INFINITY  # room for the log, but for no write to the store
+        roomy = resource.prlimit(cloud.process.pid, resource.RLIMIT_FSIZE, full)
+        link.send(windows("lll" + "." * 20, START))
+        eventually(lambda: "check the file and its disk" in cloud.log)
+        assert Ack.FromString(next(link.replies)).count == 20
+        assert fetch(cloud, "/healthz").status == 503
+        resource.prlimit(cloud.process.pid, resource.RLIMIT_FSIZE, roomy)
+        assert link.finish()[0] == StatusCode.OK
+        assert spans(events_of(cloud, "a")) == [("low", 0, 2)]
 
 
 def test_replies_do_not_depend_on_what_is_heard(cloud, tones, name):
@@ -167,49 +179,3 @@ def test_a_device_has_only_so_many_streams(cloud, tones, name):
             assert stack.enter_context(Link(cloud.address, tones, name)).accepted()
         assert attempt(cloud.address, tones, name)[0] == StatusCode.RESOURCE_EXHAUSTED
         replay(cloud, tones, f"{name}b", [])
-
-
-def test_health_reflection_and_metrics(cloud, tones, name):
-    replay(cloud, tones, name, windows("l"))
-    with channel(cloud.address) as opened:
-        answer = health_pb2_grpc.HealthStub(opened).Check(health_pb2.HealthCheckRequest())
-        reflected = ProtoReflectionDescriptorDatabase(opened)
-        assert {"earmuff.v1.Ingest", "earmuff.v1.Events"} < set(reflected.get_services())
-        assert reflected.FindFileContainingSymbol("earmuff.v1.Ingest").service[0].name == "Ingest"
-    assert answer.status == answer.SERVING
-    with fetch(cloud, "/metrics") as response:
-        assert b'earmuff_events_total{label="low"}' in response.read()
-
-
-@pytest.mark.parametrize("option", ["--listen", "--http"])
-def test_a_port_in_use_gets_one_line(cloud, tmp_path, option):
-    taken = cloud.address if option == "--listen" else cloud.url.removeprefix("http://")
-    ports = {"--listen": "127.0.0.1:0", "--http": "127.0.0.1:0", option: taken}
-    done = earmuff("cloud", "--data-dir", tmp_path / "second", *sum(ports.items(), ()))
-    (line,) = done.stderr.splitlines()
-    assert done.returncode == 1
-    assert f"{taken} is already in use" in line and option in line
-    assert not (tmp_path / "second").exists()
-
-
-def test_the_default_dashboard_port_gives_way(monkeypatch):
-    from earmuff_cloud import ports
-
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        monkeypatch.setattr(ports, "DEFAULT_HTTP", DEFAULT_HTTP._replace(port=port))
-        with ports.bind_http(None) as bound:
-            assert bound.getsockname()[1] != port
-
-
-def test_a_graceful_stop_keeps_and_acknowledges_everything(tmp_path, tones):
-    with CloudProcess(tmp_path, "--model", tones.path, "--max-streams", 1) as cloud:
-        with Link(cloud.address, tones, "a") as link, fetch(cloud, "/api/stream"):
-            link.send(windows("lll", last=False))
-            eventually(lambda: events_of(cloud, "a"))
-            assert attempt(cloud.address, tones, "b")[0] == StatusCode.RESOURCE_EXHAUSTED
-            assert cloud.stop() == 0
-            assert link.finish() == (StatusCode.UNAVAILABLE, "the cloud is stopping")
-            assert link.acknowledged == 3
-        assert [event["ongoing"] for event in cloud.events()] == [False]
-        assert {json.loads(line)["level"] for line in cloud.log.splitlines()} == {"info", "warning"}

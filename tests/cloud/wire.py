@@ -8,6 +8,7 @@ import ssl
 import time
 import urllib.error
 import urllib.request
+from datetime import datetime
 
 import grpc
 
@@ -17,6 +18,16 @@ from earmuff_protos.v1.ingest_pb2 import FLAG_LAST, Ack, Window
 
 CODES = {".": 0, "l": 1, "h": 2}
 """The tone bundle's other, low and high."""
+START = 1_700_000_000
+
+
+def spans(events):
+    """(label, start, end) of stored events, in seconds from START."""
+
+    def seconds(text):
+        return datetime.fromisoformat(text).timestamp() - START
+
+    return [(e["label"], seconds(e["start"]), seconds(e["end"])) for e in events]
 
 
 def windows(heard, start=None, last=True) -> list[Window]:

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,6 +97,7 @@ def command(log_level: str, as_json: bool, **chosen: Any) -> None:
 
     Every option can also be set in the environment, as in EARMUFF_CLOUD_MQTT=mqtt://broker.
     """
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # its own lines would break the log's format
     from earmuff_cloud.logs import configure_logs
     from earmuff_cloud.service import run_cloud
     from earmuff_cloud.settings import Settings

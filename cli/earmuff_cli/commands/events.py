@@ -37,6 +37,9 @@ def command(
     as_csv: bool,
 ) -> None:
     """Print stored events, oldest first. The cloud need not be running."""
+    if not database:
+        # peewee loads every driver that it finds, and this one would double the time to start.
+        sys.modules.setdefault("psycopg", None)  # type: ignore[arg-type]
     from earmuff_cloud import export
     from earmuff_cloud.listing import list_events
     from earmuff_cloud.store.database import open_store

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +56,20 @@ class Store:
             return self._db.execute(query).rowcount
 
     def upsert(self, table: Any, keys: int, rows: Iterable[Sequence[Any]]) -> None:
-        """Insert or replace whole rows, whose first `keys` columns are the primary key."""
-        columns = [getattr(table, name) for name in table._columns]
-        for chunk in peewee.chunked(rows, CHUNK_ROWS):
-            insert = table.insert(chunk, columns=columns)
-            self.run(insert.on_conflict(conflict_target=columns[:keys], preserve=columns[keys:]))
+        """Insert or replace whole rows, whose first `keys` columns are the primary key.
+
+        The statement is written out, as the query builder costs more per value than SQLite does.
+        """
+        columns = table._columns
+        row = f"({', '.join([self._db.param] * len(columns))})"
+        insert = f"INSERT INTO {table.__name__} ({', '.join(columns)}) VALUES"
+        updates = ", ".join(f"{name} = excluded.{name}" for name in columns[keys:])
+        conflict = f"ON CONFLICT ({', '.join(columns[:keys])}) DO UPDATE SET {updates}"
+        rows = iter(rows)
+        while chunk := list(islice(rows, CHUNK_ROWS)):
+            values = [value for cells in chunk for value in cells]
+            with self._guard():
+                self._db.execute_sql(f"{insert} {', '.join([row] * len(chunk))} {conflict}", values)
 
     def revision(self) -> int:
         return self.rows(Counter.select())[0][0]
@@ -155,7 +165,7 @@ def _postgres(url: str) -> Store:
             "the --database URL is malformed; write special characters in it as %XX"
         ) from None
     # A replica that hangs, or loses its network, must not keep the writers' lock.
-    defaults = {
+    defaults: dict[str, Any] = {
         "connect_timeout": 5,
         "tcp_user_timeout": 15_000,
         "keepalives_idle": 5,

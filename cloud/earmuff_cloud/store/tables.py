@@ -1,22 +1,26 @@
 """The tables as queries see them. The migrations define their types and indexes."""
 
+from typing import Any
+
 from peewee import Table
 
-Counter = Table("counter", ("revision",))
+Counter: Any = Table("counter", ("revision",))
 """One row: the number of the latest change. Holding its lock is what orders all writers."""
 
-Events = Table(
+Events: Any = Table(
     "events", ("id", "revision", "device", "label", "start_us", "end_us", "score", "open_until_us")
 )
 """`id` is the revision at which the event first appeared, so ids rise in the order of alerts."""
 
-Recordings = Table("recordings", ("recording", "device", "last_index", "last_us", "open_events"))
+Recordings: Any = Table(
+    "recordings", ("recording", "device", "last_index", "last_us", "open_events")
+)
 """How far a recording's events have got. A recording without events has no row."""
 
-Devices = Table(
+Devices: Any = Table(
     "devices", ("name", "revision", "state", "since_us", "replica", "model", "labels", "rules")
 )
-Replicas = Table("replicas", ("name", "seen_us"))
-Credentials = Table("credentials", ("digest", "name", "role", "created_us", "revoked"))
-Deliveries = Table("deliveries", ("receiver", "event_id", "replica"))
-Migrations = Table("schema_migration", ("name",))
+Replicas: Any = Table("replicas", ("name", "seen_us"))
+Credentials: Any = Table("credentials", ("digest", "name", "role", "created_us", "revoked"))
+Deliveries: Any = Table("deliveries", ("receiver", "event_id", "replica"))
+Migrations: Any = Table("schema_migration", ("name",))
