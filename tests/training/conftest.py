@@ -13,7 +13,7 @@ def toy_folder(tmp_path_factory):
     """Pulsing tones as classes, and a wavering buzz as speech."""
     root, rng = tmp_path_factory.mktemp("toy"), np.random.default_rng(0)
     time = np.arange(24000) / 16000
-    for split, count in [("train", 6), ("val", 2), ("test", 1)]:
+    for split, count in [("train", 6), ("val", 4), ("test", 1)]:
         for number in range(count):
             waves = {
                 name: np.sin(2 * np.pi * hz * rng.uniform(0.95, 1.05) * time) * (time % 0.3 < 0.2)

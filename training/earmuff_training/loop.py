@@ -14,6 +14,7 @@ from tqdm import tqdm
 from earmuff.errors import EarmuffError
 from earmuff_training.batches import UNSURE, Batch, Source
 from earmuff_training.checkpoint import History, Run
+from earmuff_training.hardware import autocast, training_device
 from earmuff_training.methods import METHODS, Baseline, Outcome
 from earmuff_training.networks import Networks
 from earmuff_training.optimisers import learning_rate, make_optimisers
@@ -33,9 +34,16 @@ def fit(recipe: Recipe, networks: Networks, source: Source, folder: Path) -> His
     They end on the CPU, in evaluation mode: with early stopping as they were when D's validation
     loss was highest, and otherwise as they were last.
     """
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    with training_device() as device:
+        history = _fit(recipe, networks.to(device), source, folder, device)
+    networks.cpu().eval()
+    return history
+
+
+def _fit(
+    recipe: Recipe, networks: Networks, source: Source, folder: Path, device: torch.device
+) -> History:
     schedule, method = recipe.schedule, METHODS[recipe.method.name](recipe)
-    networks.to(device)
     # The rules only apply after training, so changing them needs no new run.
     identity = [msgspec.structs.replace(recipe, rules={}), list(source.labels), source.fingerprint]
     optimisers = make_optimisers(networks, schedule)
@@ -64,7 +72,6 @@ def fit(recipe: Recipe, networks: Networks, source: Source, folder: Path) -> His
             _report(bar, run.history[-1], schedule.epochs)
     if run.best:
         networks.load_state_dict(run.best)
-    networks.cpu().eval()
     return run.history
 
 
@@ -76,7 +83,7 @@ def _train_epoch(
     for step, batch in enumerate(run.source.batches(epoch)):
         progress = (epoch + step / run.source.steps_per_epoch) / recipe.schedule.epochs
         batch = batch.to(device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with autocast(device):
             outcome = method.outcome(run.networks, batch, epoch)
         run.networks.zero_grad()
         torch.stack(list(outcome.losses.values())).sum().backward()
@@ -135,13 +142,6 @@ def _stale_epochs(recipe: Recipe, history: History) -> int | None:
 def _out_of_patience(recipe: Recipe, history: History) -> bool:
     stale = _stale_epochs(recipe, history)
     return stale is not None and stale >= (recipe.schedule.patience_epochs or 0)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware has it: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _report(bar: tqdm, row: dict[str, float], epochs: int) -> None:

@@ -1,0 +1,33 @@
+"""Where training runs, and how to get the most out of it."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from threadpoolctl import ThreadpoolController
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+@contextmanager
+def training_device() -> Iterator[torch.device]:
+    """CUDA where there is one, else the CPU."""
+    if platform.libc_ver()[0] == "glibc":
+        # Each step frees and allocates the same large tensors. Kept, they cost no page faults.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+    # NumPy's threads would only spin, on the cores that PyTorch's need.
+    with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+        yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def autocast(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
