@@ -11,6 +11,7 @@ from earmuff_attacker.protocol import (
     CONTROL,
     CONTROL_FLOORS,
     FULL,
+    LEAST_PAIRS,
     LEAST_SPEAKERS,
     QUESTIONS,
     Size,
@@ -124,13 +125,22 @@ def _doubts(rows: list[Row], data: Data, size: Size) -> list[str]:
         doubts.append("a quick audit is too small to pass; run it without --quick")
     if data.speakers < LEAST_SPEAKERS:
         doubts.append(f"{data.speakers} speakers are too few to pass; it takes {LEAST_SPEAKERS}")
+    presence = {question.topic for question in QUESTIONS if question.secret == "speech"}
     for row in rows:
-        floor = CONTROL_FLOORS.get(row.topic, 0) if row.span == "window" else 0
+        if row.limit is None:
+            continue
+        pairs = row.runs["undegraded"].examples
+        if size.full and row.topic in presence and pairs < LEAST_PAIRS[row.span]:
+            doubts.append(
+                f"{row.title} has {pairs} pairs, under {LEAST_PAIRS[row.span]};"
+                " audit on more speakers and recordings"
+            )
+        floor = CONTROL_FLOORS.get(row.topic, row.limit)
         auc = row.runs["control"].auc if "control" in row.runs else 0
         if auc < floor:
             doubts.append(
-                f"the attackers did not break the control ({row.title}: AUC {auc:.3f}, under"
-                f" {floor}); audit on more speakers and recordings"
+                f"the attackers did not break the control ({row.title}, {SPANS[row.span]}: AUC"
+                f" {auc:.3f}, under {floor}); audit on more speakers and recordings"
             )
     return doubts
 

@@ -60,7 +60,7 @@ def measure(
         question, index = job
         bundle = targets[index].bundle
         symbols = len(bundle.labels) if bundle.manifest.discrete else 0
-        sample = gather(heard[index, question.scene], question, symbols, int(size.pairs * 2.1))
+        sample = gather(heard[index, question.scene], question, symbols, 2 * size.pairs)
         return attack(sample, size) if sample else {}
 
     jobs = [(question, index) for question in questions for index in range(len(targets))]
@@ -86,17 +86,17 @@ def attack(sample: Sample, size: Size) -> dict[str, Leak]:
         return {}
     groups = held_out.speaker, held_out.recording
     estimate = bootstrap(scoring.Auc(held_out, scores[best]), *groups, draws=size.draws)
-    rates = scoring.true_positive_rates(held_out, scores[best])
+    curves = {name: scoring.true_positive_rates(held_out, s) for name, s in scores.items()}
     stream, examples = sample.codes.shape[1] > 1, len(held_out) // (1 + sample.paired)
     bounded = sample.symbols and sample.secrets == 2 and not stream
     leaks = {
         "minute" if stream else "window": Leak(
-            *_rounded(estimate, scoring.hits_at_one_percent(rates)),
+            *_rounded(estimate, max(map(scoring.hits_at_one_percent, curves.values()))),
             attacker=best,
             examples=examples,
             attackers={name: round(float(auc), 4) for name, auc in aucs.items()},
             bound=round(float(scoring.upper_bound(held_out, size.draws)), 4) if bounded else None,
-            roc=tuple(rates.round(4).tolist()),
+            roc=tuple(curves[best].round(4).tolist()),
         )
     }
     for minutes in LONG_WATCHES_MINUTES if stream and sample.paired else ():

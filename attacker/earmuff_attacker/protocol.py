@@ -11,9 +11,10 @@ Span = Literal["window", "minute"]
 
 LONG_WATCHES_MINUTES = (10, 60)
 LEAST_SPEAKERS = 10
+LEAST_PAIRS = {"window": 4000, "minute": 200}
 CONTROL = "undefended"
 CONTROL_FLOORS = {"event_under": 0.75, "quiet": 0.95}
-"""The AUC that the attackers must reach on the control, or the audit shows nothing."""
+"""The AUC that attackers must reach on the control; in other rows with a limit, that limit."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Size:
 
     @property
     def full(self) -> bool:
-        return self.pairs >= 4000 and self.minutes >= 200
+        return self.pairs >= FULL.pairs and self.minutes >= FULL.minutes
 
 
 FULL = Size(pairs=4000, minutes=207, steps=600, draws=200)

@@ -15,8 +15,8 @@ SPANS = {
 class Leak(Struct, frozen=True, omit_defaults=True):
     """What the best attacker learnt. `low` and `high` are its AUC's 95% interval.
 
-    `examples` counts pairs where the secret is speech. `hits` is the share of true positives at
-    1% false positives, and `bound` limits every attacker on one code (see `scoring.upper_bound`).
+    `examples` counts pairs where the secret is speech. `hits` is any attacker's highest share of
+    true positives at 1% false positives, and `bound` limits every attacker on one code.
     """
 
     auc: float

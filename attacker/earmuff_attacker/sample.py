@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmuff.arrays import Codes
+from earmuff_attacker.cast import grouped
 from earmuff_attacker.protocol import Question
 from earmuff_attacker.scenes import MINUTE
 from earmuff_attacker.wiretap import STUDY, Heard
@@ -57,24 +58,30 @@ class Sample:
 
 
 def gather(heard: Sequence[Heard], question: Question, symbols: int, most: int) -> Sample | None:
-    """The examples for one question, at most `most` of them or of pairs; None if too few."""
+    """The examples for one question, at most `most` (or pairs) to be scored; None if too few."""
     paired = question.secret == "speech"
+    if question.secret == "speaker":
+        heard = [take for take in heard if take.fold != STUDY]
     halves = {(mark.speaker, mark.half) for take in heard for mark in take.marks}
     rows = []
     for take in heard:
         for mark in take.marks:
-            secret = {
+            name = {
                 "speech": "speech",
                 "sex": mark.sex,
                 "speaker": mark.speaker if (mark.speaker, 1) in halves else "",
                 "word": mark.word,
             }[question.secret]
             spans = [slice(w, w + 1) for w in mark.windows]
-            if secret and spans:
+            if name and spans:
                 spans = [MINUTE] if question.span == "minute" else spans
-                rows += [(take, mark, span, secret) for span in spans]
-    if len(rows) > most:
-        rows = [rows[i] for i in np.linspace(0, len(rows) - 1, most).astype(int)]
+                rows += [(take, mark, span, name) for span in spans]
+    parts = grouped(rows, lambda row: row[0].fold == STUDY).values()
+    rows = [
+        part[index]
+        for part in parts
+        for index in np.linspace(0, len(part) - 1, min(len(part), most)).astype(int)
+    ]
     if not rows:
         return None
     takes, marks, spans, secrets = zip(*rows, strict=True)

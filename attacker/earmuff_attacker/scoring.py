@@ -11,7 +11,7 @@ from earmuff_attacker.sample import Indices, Sample
 from earmuff_training.intervals import Estimate, Weights, bootstrap
 
 FALSE_POSITIVE_RATES = np.union1d([0.002, 0.005, 0.01, 0.02], np.linspace(0, 1, 21))
-_WATCHES = 400
+_WATCHES = 1200
 
 
 def cross_validate(attacker: Attacker, sample: Sample) -> Scores:
@@ -116,8 +116,12 @@ def watch(sample: Sample, scores: Scores, minutes: int, draws: int) -> tuple[Est
     This is extrapolated: a watch is made of measured minutes, drawn as if they were independent.
     """
     rng = np.random.default_rng(0)
-    strata = [np.flatnonzero(sample.stratum == s)[::2] for s in np.unique(sample.stratum)]
-    watches = max(_WATCHES * 3 // len(strata), 50)
+    # A watch stays in one home, where there are homes, but hears the speakers of every fold.
+    homes = np.zeros(len(sample)) if (sample.stratum == sample.fold).all() else sample.stratum
+    strata = [np.flatnonzero(homes == home)[::2] for home in np.unique(homes)]
+    watches, centred = max(_WATCHES // len(strata), 50), scores[:, 1].copy()
+    for stratum in np.unique(sample.stratum):
+        centred[sample.stratum == stratum] -= np.median(centred[sample.stratum == stratum][::2])
 
     def totals(weights: Weights) -> list[Scores]:
         """For each stratum, watches without and with speech, in turn."""
@@ -126,7 +130,7 @@ def watch(sample: Sample, scores: Scores, minutes: int, draws: int) -> tuple[Est
             for rows in strata
             if weights[rows].any()
         ]
-        return [scores[rows[:, None] + [[0], [1]], 1].sum(axis=2).round(6) for rows in drawn]
+        return [centred[rows[:, None] + [[0], [1]]].sum(axis=2).round(6) for rows in drawn]
 
     def auc(weights: Weights) -> float:
         return float(np.mean([_plain_auc(*both.T) for both in totals(weights)]))

@@ -19,6 +19,7 @@ from earmuff_attacker.stage import Stage
 
 STUDY = -1
 """The fold of takes from outside the audited split: attackers learn from them, and no more."""
+_STUDIED = (scenes.events, scenes.monologue, scenes.words)
 _WINDOWS_OF_TALK = 70  # in a take, at least
 
 
@@ -61,19 +62,17 @@ def schedule(
 ) -> Iterator[Session]:
     """Every take of these scripts. A take depends only on the clips, the seed and its number."""
     stage = Stage(targets[0].bundle.sample_rate)
-    # A table of counts learns from few recordings; an attacker on floats overfits them.
-    floats = [i for i, target in enumerate(targets) if not target.bundle.manifest.discrete]
     for script in scripts:
         key = [seed, zlib.crc32(script.__name__.encode())]
         takes, control_takes = _takes(script, size)
+        study = study_cast if script in _STUDIED else None
         for index in range(takes):
             listeners = [i for i, t in enumerate(targets) if index < control_takes or not t.control]
             yield Session(script, Shot(stage, cast, index, takes, [*key, 0]), listeners, False)
-        if floats and study_cast and script is scenes.events:
-            for index in range(takes):
-                yield Session(
-                    script, Shot(stage, study_cast, index, takes, [*key, 1]), floats, True
-                )
+            # A table of counts learns from few recordings; an attacker on floats overfits them.
+            floats = [i for i in listeners if not targets[i].bundle.manifest.discrete]
+            if study and floats:
+                yield Session(script, Shot(stage, study, index, takes, [*key, 1]), floats, True)
 
 
 def _takes(script: Script, size: Size) -> tuple[int, int]:
@@ -84,7 +83,7 @@ def _takes(script: Script, size: Size) -> tuple[int, int]:
 
     if script in (scenes.events, scenes.other):
         takes = whole_rounds(size.pairs / SLOTS)
-        return takes, takes if script is scenes.events else whole_rounds(takes / 2)
+        return takes, whole_rounds(takes / 2)
     if script is scenes.words:
         return (whole_rounds(size.pairs / SLOTS / 2),) * 2
     if script in (scenes.silence, scenes.laughter):

@@ -10,6 +10,7 @@ from attacker import toys
 from click.testing import CliRunner
 
 from earmuff.bundle import load_bundle, save_bundle
+from earmuff.degradation import Degradation
 from earmuff.errors import EarmuffError
 from earmuff.features import Features
 from earmuff.verdict import read_verdict
@@ -17,6 +18,7 @@ from earmuff_attacker import audit as auditing
 from earmuff_attacker import protocol, report
 from earmuff_attacker.audit import measure_leaks, run_audit
 from earmuff_attacker.summary import summary
+from earmuff_attacker.wiretap import Target
 from earmuff_cli.main import main
 from earmuff_training.corpus import Corpus
 
@@ -37,7 +39,8 @@ def findings(toy_corpus, deaf, spectrum):
 def judge(findings, toy_corpus, deaf, spectrum, monkeypatch):
     """Judges those findings as those of a full audit, with `targets` in the three places."""
 
-    def run(targets=(0, 1, 2), bundle=deaf, size=protocol.FULL, without=""):
+    def run(targets=(0, 1, 2), bundle=deaf, size=protocol.FULL, without="", pairs=10):
+        monkeypatch.setattr(auditing, "LEAST_PAIRS", {"window": pairs, "minute": pairs})
         placed = {
             (question, place): leaks
             for place, target in enumerate(targets)
@@ -69,6 +72,7 @@ def test_a_constant_code_passes_while_every_attack_breaks_the_control(judge):
         ({"targets": (0, 2, 2)}, "degradation off: AUC"),
         ({"targets": (0, 1, 0)}, "did not break the control"),
         ({"size": protocol.QUICK}, "quick audit"),
+        ({"pairs": 4000}, "pairs, under 4000"),
         ({"without": "other"}, "could not be measured"),
     ],
 )
@@ -94,15 +98,26 @@ def test_a_discrete_code_that_words_raise_is_caught(toy_corpus, tmp_path):
     assert all(0.9 < leak.auc <= leak.bound for leak in leaks.values())
 
 
-def test_another_sample_rate_and_bare_speech(toy_corpus, spectrum, tmp_path):
-    features = Features(44100, 2205, (2205,))
+@pytest.fixture
+def wide(spectrum, tmp_path):
+    features = Features(44100, 2205, (2205, 882))
     files = {path.name: path.read_bytes() for path in spectrum.path.glob("*.onnx")}
-    wide = save_bundle(
+    return save_bundle(
         tmp_path, msgspec.structs.replace(spectrum.manifest, features=features), files
     )
+
+
+def test_another_sample_rate_and_bare_speech(toy_corpus, wide):
     bare = Corpus((), tuple(replace(clip, sex="", text="") for clip in toy_corpus.speech))
     leaks = measure_leaks(wide, bare, size=toys.TINY, topics=("event_under", "silence", "word"))
     assert list(leaks) == [("silence", "window")] and leaks["silence", "window"].auc > 0.95
+
+
+def test_the_control_may_have_another_sample_rate(toy_corpus, wide, spectrum):
+    targets = [Target(bundle, Degradation()) for bundle in (wide, spectrum)]
+    question, nothing = protocol.Question("words", "window", secret="word"), Corpus((), ())
+    found = auditing.measure(targets, [question], toy_corpus, nothing, toys.TINY, 0)
+    assert [leaks["window"].auc > 0.9 for leaks in found.values()] == [True, True]
 
 
 def test_data_without_speech_is_refused(toy_corpus, deaf, spectrum):

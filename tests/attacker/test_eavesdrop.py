@@ -59,7 +59,7 @@ def test_duplicates_stalls_and_a_torn_last_line_are_left_out(tmp_path):
 def test_times_as_a_spreadsheet_saves_them(tmp_path):
     path = tmp_path / "times.csv"
     path.write_text("Monday\r\n\r\nSpeaker;Start;END\r\nZoë;1,5;4\r\n;;\r\n", "utf-8-sig")
-    assert read_turns(path) == [Turn(1.5, 4, "Zoë")]
+    assert read_turns(path) == [Turn(1.5, 4, "zoë")]
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,7 @@ def test_times_as_a_spreadsheet_saves_them(tmp_path):
     [
         ("5,15,a\n", ["hall"], "no header"),
         (TIMES + "soon,3,a\n", ["hall"], "line 8"),
+        (TIMES + '"1,200","1,210",a\n', ["hall"], "thousands"),
         (TIMES + "9,3,a\n", ["hall"], "end later"),
         (TIMES.replace(",b", ",a"), ["hall"], "two or more"),
         ("start,end,speaker\n0,60,a\n60,120,b\n", ["hall"], "pauses"),

@@ -13,7 +13,7 @@ from earmuff_attacker.protocol import Size
 
 TINY = Size(pairs=90, minutes=12, steps=100, draws=10)
 WORDS = {"yes": 1300, "no": 2200}
-_HEAD = "(float[hops, frames, channels, mels] features) => (float[hops, {}] out)"
+_HEAD = "(float[hops, 10, 5, 64] features) => (float[hops, {}] out)"
 
 
 def voice(pitch: float, formant: float, seconds: float = 0.9) -> np.ndarray:

@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 
 import click
@@ -42,11 +43,11 @@ def command(
     from earmuff_attacker.summary import summary
     from earmuff_training.corpus import load_corpus
 
-    bundle = load_bundle(model)
+    started, bundle = time.monotonic(), load_bundle(model)
     size = protocol.QUICK if quick else protocol.FULL
     audit = run_audit(bundle, load_corpus(data), split, size, control, seed)
     click.echo(report.encode_audit(audit) if as_json else summary(audit))
     page = report.save_audit(audit, out or report.default_folder(bundle, quick))
-    click.echo(f"Report: {page}", err=True)
+    click.echo(f"Took {time.monotonic() - started:.0f} s. Report: {page}", err=True)
     if check and not audit.passed:
         raise SystemExit(1)

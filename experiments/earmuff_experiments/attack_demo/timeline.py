@@ -93,5 +93,6 @@ def _spans(spans: Sequence[Turn] | Sequence[Played], seconds: int, fill: str) ->
         if start < seconds:
             label = span.label if isinstance(span, Played) else ""
             text = label.ljust(max(round(span.end) - start, 1), fill)
-            row = row[:start] + text.ljust(seconds - start)
+            before = row[: max(start - bool(label), 0)].ljust(start)
+            row = before + text.ljust(seconds - start)
     return row
