@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
+from itertools import islice
 from pathlib import Path
 
 from _cloud import EARMUFF, running_cloud
@@ -14,8 +15,7 @@ from _cloud import EARMUFF, running_cloud
 from earmuff.bundle import load_bundle
 from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import Store, open_store
-from earmuff_cloud.store.events import StoredEvent
-from earmuff_cloud.store.tables import Events
+from earmuff_cloud.store.events import StoredEvent, save
 from earmuff_cloud.times import now_us
 
 REPEATS = 7
@@ -36,7 +36,8 @@ def fill(store: Store, events: int, count: int, days: int) -> None:
             )
             for at, label in zip(starts, heard, strict=True)
         )
-        store.upsert(Events, 1, rows)
+        while batch := list(islice(rows, 20_000)):
+            save(store, batch)
 
 
 def report(name: str, work) -> None:

@@ -34,12 +34,21 @@ class Feed:
     def advance(self, revision: int) -> None:
         if revision != self.revision:
             self.revision = revision
-            self._moved.set()
-            self._moved = asyncio.Event()
+            self._wake()
+
+    def revoke(self, digests: set[str]) -> None:
+        if digests != self.revoked:
+            self.revoked = digests
+            self._wake()
 
     def close(self) -> None:
         self._closed = True
         self._moved.set()
+
+    def _wake(self) -> None:
+        if not self._closed:
+            self._moved.set()
+            self._moved = asyncio.Event()
 
     async def wait_past(self, revision: int) -> None:
         """Return once there is a later revision, or after a few seconds."""

@@ -74,7 +74,7 @@ class Recorder:
         await self._persist(self._beat)
         stored = await self._persist(lambda: devices.states_at(self._store, self._replica))
         self._streams.compare(stored)
-        self._feed.revoked = await self._persist(lambda: credentials.revoked_digests(self._store))
+        self._feed.revoke(await self._persist(lambda: credentials.revoked_digests(self._store)))
         for stream in self._streams:
             if stream.credential in self._feed.revoked:
                 stream.end(revoked())

@@ -18,7 +18,7 @@ from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.devices import ClassRule, Report
 from earmuff_cloud.store.events import Filter
 from earmuff_cloud.store.recordings import Heard, record
-from earmuff_cloud.store.tables import Migrations, Recordings, Replicas
+from earmuff_cloud.store.tables import Migrations, Recordings, Replicas, Tallies
 
 LABELS = ["low", "high"]
 
@@ -66,6 +66,7 @@ def test_any_batching_and_resending_gives_classifys_events(store, tones, codes, 
     assert stored(store, device) == [(e.label, e.start, e.end) for e in wanted]
     assert len(began) == len(wanted)
     assert not events.ongoing(store)
+    assert sum(row[2] for row in store.rows(Tallies.select())) == len(stored(store))
 
 
 def test_a_class_that_is_off_leaves_no_trace(store, tones):
@@ -111,6 +112,7 @@ def test_counts_timeline_and_retention(store, tones):
     assert marks == [("a", "high", 1, 1), ("a", "low", 0, 2)]
     assert events.delete_before(store, hour) == 2
     assert len(stored(store)) == len(store.rows(Recordings.select())) == 3
+    assert events.counts(store, Filter(), edges) == {"low": [0, 1], "high": [0, 1]}
 
 
 @pytest.mark.parametrize("text", ["=1+1", "'; --", "%s ?"])

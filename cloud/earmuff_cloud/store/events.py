@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from peewee import SQL, fn
+from peewee import SQL, chunked, fn
 
-from earmuff_cloud.store.database import Revisions, Store
+from earmuff_cloud.store import tallies
+from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
 from earmuff_cloud.store.tables import Events, Recordings
 from earmuff_cloud.times import iso
 
@@ -117,6 +118,17 @@ def overdue(store: Store, time_us: int) -> list[StoredEvent]:
     return _fetch(store, Events.select().where(Events.open_until_us < time_us))
 
 
+def save(store: Store, events: Sequence[StoredEvent]) -> None:
+    """Inside `store.writing()`: add new events, and replace known ones."""
+    known = {
+        number
+        for chunk in chunked([event.id for event in events], CHUNK_ROWS)
+        for (number,) in store.rows(Events.select(Events.id).where(Events.id.in_(chunk)))
+    }
+    store.upsert(Events, 1, events)
+    tallies.adjust(store, [(e.start_us, e.label) for e in events if e.id not in known], +1)
+
+
 def end_events(store: Store, revisions: Revisions, events: Sequence[StoredEvent]) -> None:
     ended = [event._replace(revision=revisions.next(), open_until_us=None) for event in events]
     store.upsert(Events, 1, ended)
@@ -132,12 +144,16 @@ def stored_labels(store: Store) -> list[str]:
 
 
 def counts(store: Store, wanted: Filter, edges_us: Sequence[int]) -> dict[str, list[int]]:
-    """For each label that was heard, its events between each two edges."""
+    """For each label that was heard, its events between each two edges, which are midnights."""
     found: dict[str, list[int]] = {}
     labels = wanted.labels or stored_labels(store)
     for column, (since, until) in enumerate(pairwise(edges_us)):
-        query = Events.select(Events.label, fn.COUNT(SQL("*"))).group_by(Events.label)
-        for label, count in store.rows(Filter(wanted.devices, labels, since, until).apply(query)):
+        if wanted.devices:
+            query = Events.select(Events.label, fn.COUNT(SQL("*"))).group_by(Events.label)
+            rows = store.rows(Filter(wanted.devices, labels, since, until).apply(query))
+        else:
+            rows = tallies.between(store, labels, since, until)
+        for label, count in rows:
             found.setdefault(label, [0] * (len(edges_us) - 1))[column] = count
     return found
 
@@ -152,9 +168,11 @@ def timeline(store: Store, wanted: Filter, step_us: int) -> list[tuple[str, str,
 
 def delete_before(store: Store, time_us: int) -> int:
     """Delete a page of the events that ended before then, and return how many went."""
-    old = Events.select(Events.id).where(Events.start_us < time_us, Events.end_us < time_us)
+    query = Events.select().where(Events.start_us < time_us, Events.end_us < time_us)
     with store.writing():
-        deleted = store.run(Events.delete().where(Events.id.in_(old.limit(PAGE_ROWS))))
-        if deleted < PAGE_ROWS:
+        old = _fetch(store, query.order_by(Events.start_us).limit(PAGE_ROWS))
+        store.run(Events.delete().where(Events.id.in_([event.id for event in old])))
+        tallies.adjust(store, [(event.start_us, event.label) for event in old], -1)
+        if len(old) < PAGE_ROWS:
             store.run(Recordings.delete().where(Recordings.last_us < time_us))
-    return deleted
+    return len(old)

@@ -19,8 +19,8 @@ from earmuff.features import HOP_SECONDS
 from earmuff.gate import OTHER
 from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
 from earmuff_cloud.store.devices import ClassRule, Rules, find_devices
-from earmuff_cloud.store.events import StoredEvent
-from earmuff_cloud.store.tables import Events, Recordings
+from earmuff_cloud.store.events import StoredEvent, save
+from earmuff_cloud.store.tables import Recordings
 from earmuff_cloud.times import microseconds, now_us
 
 LATE_SECONDS = 1.5
@@ -127,5 +127,5 @@ def record(store: Store, revisions: Revisions, windows: Sequence[Heard]) -> list
             encoded = msgspec.json.encode(state.open).decode()
             rows.append((*key, state.last_index, state.last_us, encoded))
     store.upsert(Recordings, 2, rows)
-    store.upsert(Events, 1, events)
+    save(store, events)
     return [event for event in events if event.id > before]

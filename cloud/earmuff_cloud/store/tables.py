@@ -12,6 +12,8 @@ Events: Any = Table(
 )
 """`id` is the revision at which the event first appeared, so ids rise in the order of alerts."""
 
+Tallies: Any = Table("tallies", ("quarter_us", "label", "events"))
+
 Recordings: Any = Table(
     "recordings", ("recording", "device", "last_index", "last_us", "open_events")
 )

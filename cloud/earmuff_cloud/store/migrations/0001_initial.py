@@ -24,6 +24,14 @@ def up(migrator: Any, db: Any) -> None:
     Events.add_index(Events.device, Events.label, Events.start_us)
     Events.add_index(Events.open_until_us, where=SQL("open_until_us IS NOT NULL"))
 
+    class Tallies(db.Model):
+        quarter_us = BigIntegerField()
+        label = TextField()
+        events = BigIntegerField()
+
+        class Meta:
+            primary_key = CompositeKey("quarter_us", "label")
+
     class Recordings(db.Model):
         recording = TextField()
         device = TextField()
@@ -60,5 +68,7 @@ def up(migrator: Any, db: Any) -> None:
         event_id = BigIntegerField()
         replica = TextField()
 
-    db.create_tables([Counter, Events, Recordings, Devices, Replicas, Credentials, Deliveries])
+    db.create_tables(
+        [Counter, Events, Tallies, Recordings, Devices, Replicas, Credentials, Deliveries]
+    )
     Counter.create(revision=0)
