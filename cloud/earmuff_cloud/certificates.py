@@ -1,9 +1,11 @@
 """The cloud's own certificate authority, which its devices trust and nothing else does."""
 
 import ipaddress
+import re
 import secrets
 import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -118,7 +120,9 @@ def _name(common_name: str) -> x509.Name:
 
 
 def _host(name: str) -> x509.GeneralName:
-    try:
+    with suppress(ValueError):
         return x509.IPAddress(ipaddress.ip_address(name))
-    except ValueError:
-        return x509.DNSName(name.encode("idna").decode())
+    with suppress(ValueError):
+        if re.fullmatch(r"[\w.-]+", name):
+            return x509.DNSName(name.encode("idna").decode())
+    raise EarmuffError(f"{name!r} cannot be in a certificate; give --host-name a name or an IP")

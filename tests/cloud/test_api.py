@@ -96,6 +96,8 @@ def test_an_event_is_live_everywhere_from_its_start(cloud, tones, name):
         ("events?device=%27%3B%20--", None, {}, 200),
         ("events?devices=a", None, {}, 400),
         ("events?device=%00", None, {}, 400),
+        ("events?label=%ff", None, {}, 200),
+        ("devices/%ff/rules/%00", {}, {}, 404),
         ("events?since=noon", None, {}, 400),
         ("events?limit=1001", None, {}, 400),
         ("events?page=99999999999999999999_1", None, {}, 400),
@@ -120,6 +122,8 @@ def test_requests_are_checked(cloud, path, body, headers, status):
     [
         (["events"], "holds no store"),
         (["events", "--since", "noon"], "is not a time"),
+        (["events", "--device", "\udcff"], "printable"),
+        (["cloud", "--tls", "--host-name", "https://a"], "--host-name"),
         (["enroll", "<script>"], "cannot be a name"),
         (["cloud", "--listen", "nowhere:port"], "HOST:PORT"),
         (["cloud", "--model", "absent"], "not a model bundle"),

@@ -48,6 +48,10 @@ def command(
 
     if as_json and as_csv:
         raise EarmuffError("--json and --csv are two formats; give one")
+    if not "".join(device + label).isprintable():
+        raise EarmuffError(
+            "--device and --label take printable text; check the terminal's encoding"
+        )
     since_us, until_us = (None if text is None else parse_time(text) for text in (since, until))
     wanted = Filter(device, label, since_us, until_us)
     store = open_store(data_dir, database, create=False)

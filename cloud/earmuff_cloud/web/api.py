@@ -40,8 +40,8 @@ def _filter(request: web.Request, *others: str) -> events.Filter:
     query, known = request.query, ("device", "label", *others)
     if unknown := sorted(set(query) - set(known)):
         raise EarmuffError(f"unknown parameter {unknown[0][:40]!r}; use {', '.join(known)}")
-    if len(query) > MAX_FILTER_VALUES or any("\0" in value for value in query.values()):
-        raise EarmuffError(f"give at most {MAX_FILTER_VALUES} parameters, and no NUL in them")
+    if len(query) > MAX_FILTER_VALUES or not "".join(query.values()).isprintable():
+        raise EarmuffError(f"give at most {MAX_FILTER_VALUES} parameters, of printable text")
     since, until = (parse_time(query[k]) if k in query else None for k in ("since", "until"))
     return events.Filter(query.getall("device", ()), query.getall("label", ()), since, until)
 
