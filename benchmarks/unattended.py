@@ -121,7 +121,7 @@ def long_replay(start: Start, hours: int) -> None:
         for _ in range(3600 // synthetic.SECONDS):
             device.process.stdin.write(samples)
         sizes.append(megabytes(device, "VmRSS"))
-    peak, used = megabytes(device), cpu_seconds(device)
+    peak, used = max(megabytes(device), *sizes), cpu_seconds(device)
     if device.finish():
         sys.exit(device.log)
     middle = max(hours // 2, 1)
@@ -135,10 +135,12 @@ def short_files(start: Start, folder: Path) -> None:
     for count in (1, 1000):
         for number in range(count):
             write(folder / f"{count}/{number}.wav", clip)
-        began, device = time.perf_counter(), start("clips", "--fast", "--file", folder / str(count))
+        began, used = time.perf_counter(), sum(os.times()[2:4])
+        device = start("clips", "--fast", "--file", folder / str(count))
         if device.finish():
             sys.exit(device.log)
-        report(f"replay of {count:,} x 5 s, --fast", f"{time.perf_counter() - began:.1f} s")
+        took = f"{time.perf_counter() - began:.1f} s ({sum(os.times()[2:4]) - used:.1f} s of CPU)"
+        report(f"replay of {count:,} x 5 s, --fast", took)
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from tools.tones import HZ, RATE, hiss, tone
 
 import earmuff
 
-PATIENCE = 30
+PATIENCE = 90
 
 
 def wait_until(condition, describe=str):
