@@ -1,7 +1,7 @@
 """A model bundle: the folder that holds an encoder, its classifier, and how to run them."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -59,7 +59,6 @@ class Bundle:
 
     path: Path
     manifest: Manifest
-    _models: dict[str, bytes] = field(repr=False)
 
     @property
     def name(self) -> str:
@@ -90,9 +89,23 @@ class Bundle:
     def classifier(self) -> Session:
         return self._open(CLASSIFIER)
 
-    def _open(self, name: str) -> Session:
+    def read(self, name: str) -> bytes:
+        """One of the bundle's files, checked against its hash."""
+        path = self.path / name
         try:
-            return open_session(self._models[name])
+            content = path.read_bytes()
+        except OSError as error:
+            raise EarmuffError(f"{path}: {error.strerror}; copy the bundle again") from error
+        if hashlib.sha256(content).hexdigest() != self.manifest.hashes.get(name):
+            raise EarmuffError(
+                f"{path}: does not match its hash in {MANIFEST}; copy the bundle again"
+            )
+        return content
+
+    def _open(self, name: str) -> Session:
+        content = self.read(name)
+        try:
+            return open_session(content)
         except Exception as error:  # ONNX Runtime's errors share no narrower base class
             raise EarmuffError(
                 f"{self.path}: ONNX Runtime cannot load {name}; export the model again"
@@ -109,22 +122,15 @@ def load_bundle(model: Model = "home") -> Bundle:
         return model
     shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
     path = SHIPPED / model if model in shipped else Path(model)
-    try:
-        if not (path / MANIFEST).is_file():
-            raise EarmuffError(
-                f"{model}: not a model bundle; give a folder that holds {MANIFEST},"
-                f" or one of: {', '.join(shipped)}"
-            )
-        manifest = _read_manifest(path / MANIFEST)
-        models = {name: (path / name).read_bytes() for name in (ENCODER, CLASSIFIER)}
-    except OSError as error:
-        raise EarmuffError(f"{error.filename}: {error.strerror}; copy the bundle again") from error
-    for name, content in models.items():
-        if hashlib.sha256(content).hexdigest() != manifest.hashes.get(name):
-            raise EarmuffError(
-                f"{path / name}: does not match its hash in {MANIFEST}; copy the bundle again"
-            )
-    return Bundle(path.resolve(), manifest, models)
+    if not (path / MANIFEST).is_file():
+        raise EarmuffError(
+            f"{model}: not a model bundle; give a folder that holds {MANIFEST},"
+            f" or one of: {', '.join(shipped)}"
+        )
+    bundle = Bundle(path.resolve(), _read_manifest(path / MANIFEST))
+    for name in (ENCODER, CLASSIFIER):
+        bundle.read(name)
+    return bundle
 
 
 def _read_manifest(path: Path) -> Manifest:
@@ -134,7 +140,7 @@ def _read_manifest(path: Path) -> Manifest:
         if version != FORMAT_VERSION:
             raise EarmuffError(f"format {version}, but this earmuff reads {FORMAT_VERSION}")
         return msgspec.json.decode(text, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError, EarmuffError) as error:
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, EarmuffError) as error:
         raise EarmuffError(f"{path}: {error}; copy the bundle again, or upgrade") from error
 
 

@@ -41,8 +41,8 @@ class _Study:
 
     def train(self, method: str, changes: dict[str, Any]) -> Bundle:
         recipe = load_recipe(RECIPES[method], overlay(_SAME_FOR_ALL, changes))
-        settings = [recipe, fingerprint(self.corpus.events + self.corpus.speech)]
-        folder = self.journal.path(method, settings)
+        clips = fingerprint(self.corpus.events + self.corpus.speech)
+        folder, settings = self.journal.path(method, [recipe.for_fitting(), clips]), [recipe, clips]
         self.journal.once(
             method, settings, str, lambda: train_bundle(recipe, self.corpus, folder).name
         )

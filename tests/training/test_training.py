@@ -18,7 +18,7 @@ from earmuff_training.export import export_bundle, load_weights, parity_gap
 from earmuff_training.networks import Networks
 from earmuff_training.own_sounds import with_own_sounds
 from earmuff_training.recipe import load_recipe
-from earmuff_training.training import train_bundle
+from earmuff_training.training import train_bundle, with_available_classes
 
 
 def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, tmp_path):
@@ -47,7 +47,8 @@ def test_the_thesis_encoder_exports_and_parity_can_fail(tmp_path):
 @pytest.mark.parametrize("name", ["home", "undefended", "adversarial"])
 def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
     bundle = load_bundle(name)
-    networks = Networks(load_recipe(name), len(bundle.labels)).eval()
+    fine_labels = bundle.manifest.recipe["data"]["fine_labels"]
+    networks = Networks(load_recipe(name), len(bundle.labels), fine_labels).eval()
     load_weights(networks, bundle.labels, bundle)
     codes = torch.arange(13) if bundle.manifest.discrete else torch.randn(3, 64)
     assert parity_gap(networks, bundle, codes) < 1e-4
@@ -80,7 +81,7 @@ def own(toy_folder, tmp_path):
 
 def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
     recipe, corpus = with_own_sounds(load_recipe("own"), own, [toy_folder])
-    assert recipe.data.classes == ("dog_bark", "door_bell")
+    assert with_available_classes(recipe, corpus).data.classes == ("dog_bark", "door_bell")
     assert sum(clip.label == "door_bell" for clip in corpus.split("train").events) == 6
 
 

@@ -21,20 +21,17 @@ from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 
 _PARITY = 1e-3
-_SHIPPED = ("encoder.", "quantiser.", "classifier.")
+_SHIPPED = ("encoder.", "quantiser.", "classifier.", "fine.")
 
 
 class _Device(nn.Module):
     def __init__(self, networks: Networks) -> None:
         super().__init__()
-        self.encoder, self.quantiser = networks.encoder, networks.quantiser
+        self.networks = networks
 
     def forward(self, features: Tensor, states: list[Tensor]) -> tuple[Tensor, ...]:
-        embeddings, *states = self.encoder.step(features, *states)
-        return self.finish(embeddings), *states
-
-    def finish(self, embeddings: Tensor) -> Tensor:
-        return self.quantiser(embeddings).softmax(dim=-1) if self.quantiser else embeddings
+        embeddings, *states = self.networks.encoder.step(features, *states)
+        return self.networks.device_outputs(embeddings), *states
 
 
 class _Cloud(nn.Module):
@@ -81,6 +78,7 @@ def export_bundle(
     }
     described = msgspec.to_builtins(recipe)
     del described["rules"]
+    described["data"]["fine_labels"] = list(networks.fine_labels)
     if datasets:
         described["data"]["datasets"] = sorted(datasets)
     described["network"]["start_from"] = Path(recipe.network.start_from).name
@@ -113,30 +111,35 @@ def parity_gap(networks: Networks, bundle: Bundle, codes: Tensor) -> float:
     streamed = np.concatenate([stream.push(piece) for piece in np.array_split(audio, 5)])
     whole = networks.encoder(torch.from_numpy(log_mel(audio, settings))[None])[0]
     pairs = [
-        (streamed, _Device(networks).finish(whole).numpy()[: len(streamed)]),
+        (streamed, networks.device_outputs(whole).numpy()[: len(streamed)]),
         (class_scores(bundle, codes.numpy()), _Cloud(networks)(codes).numpy()),
     ]
     return max(float(np.abs(a - b).max() / max(np.abs(b).max(), 1)) for a, b in pairs)
 
 
 def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> None:
-    """Start from a bundle's encoder, and from its codes and classifier for the labels it has."""
+    """Start from a bundle's encoder, and from its heads for the labels that it has."""
+    their_fine = bundle.manifest.recipe["data"]["fine_labels"]
+    stored = safetensors.torch.load(bundle.read(WEIGHTS))
     try:
-        stored = safetensors.torch.load_file(bundle.path / WEIGHTS)
-        weights = networks.state_dict()
-        shared = [label for label in labels if label in bundle.labels]
-        ours = [labels.index(label) for label in shared]
-        theirs = [bundle.labels.index(label) for label in shared]
-        for name, tensor in weights.items():
+        for name, tensor in networks.state_dict().items():
             if name.startswith("encoder."):
                 tensor.copy_(stored[name])
+            elif name.startswith("fine."):
+                _copy_rows(tensor, ["", *networks.fine_labels], stored[name], ["", *their_fine])
             elif name in stored:
-                tensor[ours] = stored[name][theirs].float()
-    except (OSError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
+                _copy_rows(tensor, labels, stored[name], bundle.labels)
+    except (KeyError, RuntimeError) as error:
         raise EarmuffError(
-            f"{bundle.path}: its {WEIGHTS} is missing or is for another network;"
+            f"{bundle.path}: its {WEIGHTS} is for another network;"
             " start from a bundle with the recipe's encoder and features"
         ) from error
+
+
+def _copy_rows(ours: Tensor, labels: Sequence[str], theirs: Tensor, known: Sequence[str]) -> None:
+    for row, label in enumerate(labels):
+        if label in known:
+            ours[row] = theirs[known.index(label)]
 
 
 def _to_onnx(module: nn.Module, example: tuple, inputs: list[str], outputs: list[str]) -> bytes:

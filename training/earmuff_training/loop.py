@@ -25,7 +25,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 def new_networks(recipe: Recipe, source: Source) -> Networks:
     torch.manual_seed(recipe.seed)
-    return Networks(recipe, len(source.labels), len(source.fine_labels))
+    return Networks(recipe, len(source.labels), source.fine_labels)
 
 
 def fit(recipe: Recipe, networks: Networks, source: Source, folder: Path) -> History:
@@ -44,8 +44,7 @@ def _fit(
     recipe: Recipe, networks: Networks, source: Source, folder: Path, device: torch.device
 ) -> History:
     schedule, method = recipe.schedule, METHODS[recipe.method.name](recipe)
-    # The rules only apply after training, so changing them needs no new run.
-    identity = [msgspec.structs.replace(recipe, rules={}), list(source.labels), source.fingerprint]
+    identity = [recipe.for_fitting(), list(source.labels), source.fingerprint]
     optimisers = make_optimisers(networks, schedule)
     run = Run(msgspec.json.encode(identity).decode(), networks, optimisers, source, [], {})
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """The networks that train together: an encoder (F), a classifier (C) and a discriminator (D)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -41,12 +42,13 @@ class Quantiser(nn.Module):
 
 
 class Networks(nn.Module):
-    """`fine` predicts the datasets' own labels, and whether someone speaks. It is only a teaching
-    aid, as is `discriminator`: neither is exported.
+    """`fine` gives the logit that someone speaks, and then those of `fine_labels`: the datasets'
+    own labels, after one for an empty room.
     """
 
-    def __init__(self, recipe: Recipe, classes: int, fine_labels: int = 0) -> None:
+    def __init__(self, recipe: Recipe, classes: int, fine_labels: Sequence[str] = ()) -> None:
         super().__init__()
+        self.fine_labels, self._lenience = fine_labels, recipe.calibration.lenience
         dim = recipe.network.embedding_dim
         kind = SmallEncoder if recipe.network.encoder == "small" else ThesisEncoder
         try:
@@ -56,10 +58,25 @@ class Networks(nn.Module):
         self.quantiser = Quantiser(dim, classes) if recipe.method.name == "private" else None
         self.classifier = Classifier(dim, classes)
         self.discriminator = Discriminator(classes if self.quantiser else dim)
-        self.fine = nn.Linear(dim, fine_labels + 1)
+        self.fine = nn.Linear(dim, len(fine_labels) + 1)
         if self.quantiser:
             # From the first step, each code stands for its own class.
             self.classifier.weight.data = 4 * self.quantiser.codebook.data.clone()
+
+    def device_outputs(self, embeddings: Tensor) -> Tensor:
+        """(..., dim) -> the embeddings themselves, or (..., codes) of probabilities.
+
+        Speech makes a sound less sure, and the codes that then go missing would give it away. So
+        where speech covers some other sound, `other` is made less likely.
+        """
+        if self.quantiser is None:
+            return embeddings
+        logits = self.quantiser(embeddings)
+        if self.fine_labels:
+            fine = self.fine(embeddings)
+            covered = fine[..., :1].sigmoid() * (1 - fine[..., 1:].softmax(dim=-1)[..., :1]) ** 4
+            logits = logits - covered * (self._lenience * torch.eye(1, logits.shape[-1]))
+        return logits.softmax(dim=-1)
 
 
 class _Reversal(torch.autograd.Function):

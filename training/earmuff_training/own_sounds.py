@@ -12,11 +12,10 @@ from earmuff.gate import OTHER
 from earmuff_training.classes import class_of
 from earmuff_training.corpus import Corpus, fetched, load_corpus
 from earmuff_training.recipe import Recipe
-from earmuff_training.training import LEAST_CLIPS, clip_counts
 
 
 def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple[Recipe, Corpus]:
-    """Each subfolder becomes a class, beside those of the recipe's that the data has clips for.
+    """Each subfolder becomes a class, beside the recipe's.
 
     A user has few clips, so all of them are trained on, unless the folder has splits of its own.
     """
@@ -32,12 +31,9 @@ def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple
     }
     if not favoured:
         raise EarmuffError(f"{folder}: has no class; put each one's clips in a folder of its own")
-    counts = clip_counts(corpus.split(*recipe.data.splits), known)
-    kept = [name for name in known if name in favoured or counts[name] >= LEAST_CLIPS]
+    classes = (*known, *sorted(favoured - set(known)))
     settings = msgspec.structs.replace(
-        recipe.data,
-        classes=(*kept, *sorted(favoured - set(kept))),
-        favoured=tuple(sorted(favoured)),
+        recipe.data, classes=classes, favoured=tuple(sorted(favoured))
     )
     parent = recipe.network.start_from
     rules = load_bundle(parent).manifest.rules if parent else {}

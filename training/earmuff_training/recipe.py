@@ -61,7 +61,6 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     teach_weight: Weight = 0
     miss_weight: Weight = 0
     alarm_weight: Weight = 1
-    speech_alarms_per_hour: Weight | None = 3
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,6 +77,13 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     patience_epochs: Count | None = None
 
 
+class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
+    """For a private model. `lenience` lowers the logit of `other` where speech covers a sound."""
+
+    lenience: Weight = 0
+    speech_alarms_per_hour: Weight = 6
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     data: DataSettings = DataSettings()
@@ -86,7 +92,12 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     network: NetworkSettings = NetworkSettings()
     method: MethodSettings = MethodSettings()
     schedule: Schedule = Schedule()
+    calibration: Calibration = Calibration()
     rules: dict[str, Rule] = {}
+
+    def for_fitting(self) -> "Recipe":
+        """Without what only applies afterwards, and so can change with no new run."""
+        return msgspec.structs.replace(self, calibration=Calibration(), rules={})
 
 
 def load_recipe(name: str | Path, changes: dict[str, Any] | None = None) -> Recipe:

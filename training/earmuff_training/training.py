@@ -4,13 +4,14 @@ from collections import Counter
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 
 from earmuff.bundle import MANIFEST, MAX_CODES, SHIPPED, Bundle, load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.gate import OTHER
 from earmuff_training.calibration import calibrate
 from earmuff_training.catalogue import data_credits, data_terms
-from earmuff_training.classes import class_of
+from earmuff_training.classes import HOME_CLASSES, class_of
 from earmuff_training.corpus import Corpus
 from earmuff_training.curves import write_curves
 from earmuff_training.encoders import ThesisEncoder
@@ -44,13 +45,19 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
     write_curves(fit(recipe, networks, source, folder), folder)
     credits, terms = data_credits(datasets), data_terms(datasets)
     bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, datasets)
-    budget = recipe.method.speech_alarms_per_hour
-    if bundle.manifest.discrete and held_out.speech and budget is not None:
-        return calibrate(bundle, held_out.speech, budget)
+    if bundle.manifest.discrete and held_out.speech:
+        return calibrate(bundle, held_out.speech, recipe.calibration.speech_alarms_per_hour)
     return bundle
 
 
-def clip_counts(corpus: Corpus, classes: tuple[str, ...]) -> Counter[str | None]:
+def with_available_classes(recipe: Recipe, corpus: Corpus) -> Recipe:
+    """Leave out those of `home`'s classes that the data has no clips for, unless that is all."""
+    counts = _clip_counts(corpus.split(*recipe.data.splits), recipe.data.classes)
+    kept = tuple(name for name in recipe.data.classes if counts[name] or name not in HOME_CLASSES)
+    return replace(recipe, data=replace(recipe.data, classes=kept)) if kept else recipe
+
+
+def _clip_counts(corpus: Corpus, classes: tuple[str, ...]) -> Counter[str | None]:
     return Counter(class_of(clip.label, classes) for clip in corpus.events)
 
 
@@ -72,7 +79,7 @@ def _check_data(recipe: Recipe, corpus: Corpus) -> None:
         )
     if not corpus.speech:
         raise EarmuffError(f"training needs speech, to learn to ignore it; {_FETCH}")
-    counts = clip_counts(corpus, classes)
+    counts = _clip_counts(corpus, classes)
     if few := [f"{name} has {counts[name]}" for name in classes if counts[name] < LEAST_CLIPS]:
         raise EarmuffError(
             f"a class needs at least {LEAST_CLIPS} training clips, but {', '.join(few)};"

@@ -42,24 +42,25 @@ def command(
     from earmuff_training.corpus import load_corpus
     from earmuff_training.own_sounds import with_own_sounds
     from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
-    from earmuff_training.training import train_bundle
+    from earmuff_training.training import train_bundle, with_available_classes
 
     own = Path(recipe_or_folder).is_dir() and recipe_or_folder not in named_recipes()
-    recipe = load_recipe("own" if own else recipe_or_folder, parse_settings(settings))
+    asked = load_recipe("own" if own else recipe_or_folder, parse_settings(settings))
     if own:
-        listed = recipe.data.classes
-        recipe, corpus = with_own_sounds(recipe, Path(recipe_or_folder), data)
-        if dropped := [name for name in listed if name not in recipe.data.classes]:
-            click.echo(f"Left out, for lack of clips: {', '.join(dropped)}", err=True)
+        asked, corpus = with_own_sounds(asked, Path(recipe_or_folder), data)
     else:
         corpus = load_corpus(data)
+    recipe = with_available_classes(asked, corpus)
+    if dropped := [name for name in asked.data.classes if name not in recipe.data.classes]:
+        click.echo(f"Left out, for lack of clips: {', '.join(dropped)}", err=True)
     click.echo(f"Classes: {', '.join(recipe.data.classes)}", err=True)
     bundle = train_bundle(recipe, corpus, out)
     click.echo(f"Exported to {out}; loss curves are in {out / 'losses.png'}", err=True)
     result: dict[str, Any] = {"bundle": str(out), "labels": bundle.labels, "passed": None}
     text = f"{out}: not audited yet; run: earmuff audit --model {out}"
     if not no_audit:
-        audit = run_audit(bundle, corpus, "val", QUICK if quick_audit else FULL)
+        quick = quick_audit or recipe.network.encoder == "thesis"  # whose full audit takes hours
+        audit = run_audit(bundle, corpus, "val", QUICK if quick else FULL)
         click.echo(f"Report: {save_audit(audit, bundle.path)}", err=True)
         result |= {"passed": audit.passed, "headline": audit.headline}
         text = summary(audit)
