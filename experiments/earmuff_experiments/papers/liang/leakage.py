@@ -50,7 +50,7 @@ def leakage_table(corpus: Corpus, bundle: Bundle, size: Size, journal: Journal) 
         "leaks", [*key, bundle.encoder_hash], Leaks, partial(_from_codes, val, target, size)
     )
     rows: list[Row] = [
-        {"what is sent": name} | {column: figure(leak) for column, leak in leaks.items()}
+        {"what is sent": name, **{column: figure(leak) for column, leak in leaks.items()}}
         for name, leaks in found.items()
     ]
     note = (

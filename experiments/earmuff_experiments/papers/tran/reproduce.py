@@ -29,7 +29,7 @@ _COLUMNS = {
     "D' recall": "attacker_recall",
     "D' AUC, remixed": "paired_auc",
 }
-_TABLE_4_3 = {
+_TABLE_4_3: dict[str, list[tuple[float, float] | None]] = {
     "baseline": [(0.84, 0.01), None, None, (0.79, 0.02), (0.85, 0.02)],
     "adversarial": [(0.84, 0.01), (0.47, 0.03), (0.52, 0.22), (0.80, 0.02), (0.82, 0.04)],
 }
