@@ -76,7 +76,9 @@ class Bundle:
     def encoder_hash(self) -> str:
         """SHA-256 of everything that decides what the device sends, thresholds included."""
         m = self.manifest
-        gates = [(r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels)]
+        gates = [
+            (r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels) if m.discrete
+        ]
         decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
         encoded = msgspec.json.encode([*decides, m.delay_hops])
         return hashlib.sha256(encoded).hexdigest()

@@ -30,7 +30,7 @@ _LEAKS = {
     "event_over": "AUC, speech 5 dB over an event",
     "quiet": "AUC, speech in a quiet room",
 }
-_SAME_FOR_ALL = {"data": {"splits": ["train"]}, "schedule": {"epochs": 6, "steps_per_epoch": 250}}
+_SAME_FOR_ALL = {"data": {"splits": ["train"]}, "schedule": {"epochs": 4, "steps_per_epoch": 250}}
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,18 @@ def random_curve(hz: Floats, spread_db: float, rng: np.random.Generator) -> Floa
     return curve.astype(np.float32)
 
 
+def microphone_response(hz: Floats, rng: np.random.Generator) -> Floats:
+    """A random gain in power at each of `hz`. It may lack bass, or treble like a camera's."""
+    response = np.ones_like(hz)
+    if rng.random() < 0.4:
+        response /= 1 + (rng.uniform(60, 400) / np.maximum(hz, 1)) ** rng.choice([2, 4])
+    if rng.random() < 0.35:
+        edge = rng.choice([rng.uniform(3400, 4000), rng.uniform(2500, 7800)])
+        slope = np.minimum(hz / edge, 3) ** float(rng.choice([4, 12, 60]))
+        response *= 1 / (1 + slope) + 1e-7
+    return response
+
+
 def room_noise(samples: int, sample_rate: int, db: float, rng: np.random.Generator) -> Audio:
     """Steady noise of a random colour, from white to brown, sometimes with mains hum."""
     size = fft.next_fast_len(samples, real=True)

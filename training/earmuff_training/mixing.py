@@ -1,7 +1,7 @@
 """Mixes training scenes on the fly, each twice: without speech and with it.
 
-Sounds are added as mel power rather than as audio, so that a stem's costly augmentation and its
-spectra serve several scenes.
+Sounds are added as audio. Adding their mel power would be cheaper, but an encoder learns to spot
+such sums, and then misses real sounds under real speech.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from torch import Tensor
 from earmuff.arrays import Floats
 from earmuff.degradation import frame_order
 from earmuff.errors import EarmuffError
-from earmuff.features import log_power, mel_frequencies
+from earmuff.features import HOP_SECONDS, log_power, mel_frequencies, mel_power
 from earmuff_training import acoustics
 from earmuff_training.batches import UNSURE, Batch, Source
 from earmuff_training.corpus import Corpus
@@ -37,7 +37,9 @@ class _Pool:
     ) -> None:
         self.size, self._uses = size, uses
         self.mined: deque[int] = deque(maxlen=_MINED_STEMS)
-        self.stem = lru_cache(2 * size)(lambda number: make(np.random.default_rng([*seed, number])))
+        self.stem = lru_cache(size + size // 2)(
+            lambda number: make(np.random.default_rng([*seed, number]))
+        )
 
     def draw(self, scenes_so_far: int, rng: Generator, mined_share: float = 0) -> int:
         """A stem's number. A new stem joins every `uses` scenes."""
@@ -67,15 +69,11 @@ class Mixer(Source):
         self._frames = recipe.data.scene_hops * features.hop_frames
         self._hz = mel_frequencies(features)[1:-1]
         rng = np.random.default_rng([recipe.seed, 5])
-        curves = [acoustics.random_curve(self._hz, rng.uniform(0, 6), rng) for _ in range(2048)]
+        curves = [acoustics.random_curve(self._hz, rng.uniform(0, 4), rng) for _ in range(2048)]
         ripples = rng.normal(0, rng.uniform(0, 2.5, (2048, 1)), (2048, features.mels))
         self._curves = (10 ** ((np.stack(curves) + ripples) / 10)).astype(np.float32)
-        self._microphones = np.stack([self._microphone(rng) for _ in range(2048)])
-        # Two sounds in one band interfere: their powers add only on average.
-        shape = (8 * self._frames, features.channels, features.mels)
-        bins = np.maximum(np.gradient(self._hz) / 70, 1)
-        self._interference = (2 * np.cos(rng.uniform(0, np.pi, shape)) * 0.9 / bins**0.5).astype(
-            "f"
+        self._microphones = np.stack(
+            [acoustics.microphone_response(self._hz, rng) for _ in range(2048)]
         )
         moved = recipe.degradation.frame_samples(features.sample_rate)
         if recipe.degradation.method != "none" and moved != features.frame_samples:
@@ -132,36 +130,37 @@ class Mixer(Source):
             if pool is self._others:
                 self._suspects[number] = pool, drawn
             stem = pool.stem(drawn)
-            power, energy = self._place(stem, level_db, rng)
+            sound, energy = self._place(stem, level_db, rng)
             labels, fine = self._label(stem, energy)
-            noise_db, speech_db = level_db - rng.uniform(6, 50), level_db + rng.uniform(-7, 9)
+            noise_db, speech_db = level_db - rng.uniform(6, 50), level_db + rng.uniform(-6, 9)
             if rng.random() < 0.3:
                 behind = self._others.stem(self._others.draw(so_far, rng))
-                power += self._place(behind, level_db - rng.uniform(8, 25), rng)[0]
+                sound += self._place(behind, level_db - rng.uniform(8, 25), rng)[0]
         else:
-            power = np.zeros((self._frames, *self._interference.shape[1:]), np.float32)
+            sound = np.zeros((self._frames, self._recipe.features.frame_samples), np.float32)
             noise_db = rng.uniform(-80, -28)
             speech_db = min(noise_db + rng.uniform(0, 45), -10)
             voice = self._voices.draw(so_far, rng, _MINED_SHARE)
             self._suspects[number + self._recipe.schedule.batch_size // 2] = self._voices, voice
         if rng.random() < 0.9:
             room = self._rooms.stem(self._rooms.draw(so_far, rng))
-            power = self._add(power, self._place(room, noise_db, rng, fill=True)[0], rng)
+            sound += self._place(room, noise_db, rng, fill=True)[0]
         spoken, energy = self._place(self._voices.stem(voice), speech_db, rng)
         speech = (self._per_window(energy) > _HEARD / 4).astype(np.float32)
-        pair = self._capture(np.stack([power, self._add(power, spoken, rng)]), rng)
+        pair = self._capture(sound, sound + spoken, rng)
         return pair, np.stack([labels] * 2), np.stack([0 * speech, speech]), np.stack([fine] * 2)
 
     def _place(
         self, stem: Stem, level_db: float, rng: Generator, fill: bool = False
     ) -> tuple[Floats, Floats]:
-        """A scene's worth of a stem, equalised at random: its power, and its energy at 0 dB."""
+        """A scene's worth of a stem: its frames of audio, and its energy at 0 dB."""
         frames, length = self._frames, len(stem.energy)
         if fill:
             taken = (rng.integers(length) + np.arange(frames)) % length
-            power, energy = stem.power[taken], stem.energy[taken]
+            sound, energy = stem.audio[taken], stem.energy[taken]
         else:
-            tempo = np.exp(rng.uniform(-0.25, 0.25))
+            # Repeating or skipping frames changes the tempo, unless spectra span their edges.
+            tempo = np.exp(rng.uniform(-0.25, 0.25) * (not self._recipe.features.history_samples))
             cumulative = stem.energy.cumsum()
             moment = np.searchsorted(cumulative, rng.random() * cumulative[-1])
             start, kind = moment - rng.uniform(0.05, 0.8) * frames * tempo, rng.random()
@@ -171,24 +170,13 @@ class Mixer(Source):
                 start = min(max(start, 0), length - frames * tempo)
             taken = np.floor(start + np.arange(frames) * tempo).astype(int)
             outside = (taken < 0) | (taken >= length)
-            power, energy = (
-                stem.power.take(taken, 0, mode="clip"),
+            sound, energy = (
+                stem.audio.take(taken, 0, mode="clip"),
                 stem.energy.take(taken, mode="clip"),
             )
-            power[outside] = energy[outside] = 0
-        curve = self._curves[rng.integers(len(self._curves))] * 10 ** (level_db / 10)
-        if rng.random() < 0.3:
-            curve = curve * self._microphones[rng.integers(len(self._microphones))]
-        power *= curve
-        return power, energy
-
-    def _add(self, first: Floats, second: Floats, rng: Generator) -> Floats:
-        start = rng.integers(len(self._interference) - self._frames)
-        total = np.sqrt(first * second)
-        total *= self._interference[start : start + self._frames]
-        total += first
-        total += second
-        return total
+            sound[outside] = energy[outside] = 0
+        sound *= acoustics.amplitude(level_db)
+        return sound, energy
 
     def _per_window(self, energy: Floats) -> Floats:
         hops = energy.reshape(self._recipe.data.scene_hops, -1).mean(axis=1)
@@ -201,28 +189,17 @@ class Mixer(Source):
         labels = np.where(heard, stem.label, faint if stem.label else 0)
         return labels, np.where(heard, stem.fine, faint)
 
-    def _microphone(self, rng: Generator) -> Floats:
-        """A power response: it may lack bass, and treble too, like a camera's at 8 kHz."""
-        response = np.ones_like(self._hz)
-        if rng.random() < 0.4:
-            response /= 1 + (rng.uniform(60, 400) / self._hz) ** rng.choice([2, 4])
-        if rng.random() < 0.35:
-            edge = rng.choice([rng.uniform(3400, 4000), rng.uniform(2500, 7800)])
-            slope = np.minimum(self._hz / edge, 3) ** float(rng.choice([4, 12, 60]))
-            response *= 1 / (1 + slope) + 1e-7
-        return response
-
-    def _capture(self, pair: Floats, rng: Generator) -> Floats:
-        """What a microphone and the device's degradation do to both of a pair of scenes."""
+    def _capture(self, quiet: Floats, spoken: Floats, rng: Generator) -> Floats:
+        """The mel power of a pair of scenes, through the same microphone and degradation."""
         recipe = self._recipe
+        pair = np.stack([mel_power(audio.ravel(), recipe.features) for audio in (quiet, spoken)])
+        pair *= self._curves[rng.integers(len(self._curves))]
         if rng.random() < 0.4:
             pair *= self._microphones[rng.integers(len(self._microphones))]
         if rng.random() < 0.12:
-            seed, size = rng.integers(2**32), recipe.features.frame_samples
-            to_mean_square = np.gradient(self._hz) / (0.1875 * size**2)  # Parseval, for Hann
-            for power in pair:
-                levels = 10 * np.log10(power[:, 0] @ to_mean_square + 1e-12)
-                seconds = size / recipe.features.sample_rate
+            seed, seconds = rng.integers(2**32), HOP_SECONDS / recipe.features.hop_frames
+            for power, audio in zip(pair, (quiet, spoken), strict=True):
+                levels = 10 * np.log10(np.square(audio).mean(axis=1) + 1e-12)
                 gains = acoustics.control_gains_db(levels, seconds, np.random.default_rng(seed))
                 power *= 10 ** (gains[:, None, None] / 10)
         if rng.random() < 0.05:  # the recording ends

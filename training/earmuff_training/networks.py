@@ -67,15 +67,14 @@ class Networks(nn.Module):
         """(..., dim) -> the embeddings themselves, or (..., codes) of probabilities.
 
         Speech makes a sound less sure, and the codes that then go missing would give it away. So
-        where speech covers some other sound, `other` is made less likely.
+        where someone speaks, `other` is made less likely.
         """
         if self.quantiser is None:
             return embeddings
         logits = self.quantiser(embeddings)
-        if self.fine_labels:
-            fine = self.fine(embeddings)
-            covered = fine[..., :1].sigmoid() * (1 - fine[..., 1:].softmax(dim=-1)[..., :1]) ** 4
-            logits = logits - covered * (self._lenience * torch.eye(1, logits.shape[-1]))
+        if self._lenience:
+            speech = self.fine(embeddings)[..., :1].sigmoid()
+            logits = logits - speech * (self._lenience * torch.eye(1, logits.shape[-1]))
         return logits.softmax(dim=-1)
 
 

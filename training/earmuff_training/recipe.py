@@ -78,7 +78,7 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """For a private model. `lenience` lowers the logit of `other` where speech covers a sound."""
+    """For a private model. `lenience` lowers the logit of `other` where someone speaks."""
 
     lenience: Weight = 0
     speech_alarms_per_hour: Weight = 6

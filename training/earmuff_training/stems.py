@@ -1,4 +1,4 @@
-"""Stems: single sounds, augmented as audio and then kept as mel power for the mixer to add up."""
+"""Stems: single sounds, augmented once and then kept for the mixer to use several times."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import soxr
 from numpy.random import Generator
 
 from earmuff.arrays import Audio, Floats
-from earmuff.features import Features, mel_power
+from earmuff.features import Features
 from earmuff.gate import OTHER
 from earmuff_training import acoustics, synthesis
 from earmuff_training.classes import class_of
@@ -19,6 +19,7 @@ from earmuff_training.recipe import DataSettings
 ROOM = "(room)"
 _LONGEST_SECONDS = 5
 _SYNTHETIC_OTHER_SHARE = 0.14
+_COLOUR_TAPS = 256
 _FAVOUR = 3
 _VOICES = ("laughing",)  # labelled as events, yet as secret as speech
 
@@ -27,7 +28,7 @@ _VOICES = ("laughing",)  # labelled as events, yet as secret as speech
 class Stem:
     """Scaled so that its loudest second is at 0 dB."""
 
-    power: Floats  # (frames, channels, mels)
+    audio: Floats  # (frames, samples)
     energy: Floats  # (frames,), the mean square of each frame's samples
     label: int = 0
     fine: int = 0
@@ -112,11 +113,16 @@ class StemMaker:
         return soxr.resample(audio, round(40 * speed), 40, "MQ")
 
     def _record(self, audio: Audio, reverberant_share: float, rng: Generator) -> Audio:
-        """Through a room, into a microphone that may overload."""
+        """Coloured, through a room, into a microphone that may overload."""
         audio = np.pad(audio, (int(rng.integers(self._features.frame_samples)), 0))
+        hz = np.fft.rfftfreq(_COLOUR_TAPS, 1 / self._rate).astype(np.float32)
+        colour = 10 ** (acoustics.random_curve(hz, rng.uniform(0, 6), rng) / 20)
+        if rng.random() < 0.3:
+            colour *= acoustics.microphone_response(hz, rng) ** 0.5
+        response = np.fft.fftshift(np.fft.irfft(colour)) * np.hanning(_COLOUR_TAPS).astype("f")
         if rng.random() < reverberant_share:
-            response = acoustics.room_response(self._rate, rng)
-            audio = acoustics.reverberate(np.pad(audio, (0, len(response) // 2)), response)
+            response = np.convolve(acoustics.room_response(self._rate, rng), response)
+        audio = acoustics.reverberate(np.pad(audio, (0, len(response) // 2)), response)
         if rng.random() < 0.15:
             ceiling = np.abs(audio).max() * acoustics.amplitude(-rng.uniform(3, 26))
             audio = audio.clip(-ceiling, ceiling)
@@ -127,7 +133,7 @@ class StemMaker:
         audio = np.pad(audio, (0, max(self._rate - len(audio), -len(audio) % size)))
         audio = acoustics.at_level(audio, self._rate, 0)
         energy = np.square(audio).reshape(-1, size).mean(axis=1)
-        return Stem(mel_power(audio, self._features), energy, label, fine)
+        return Stem(audio.reshape(-1, size), energy, label, fine)
 
 
 def _even_odds(clips: Sequence[EventClip]) -> Floats:
