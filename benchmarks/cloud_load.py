@@ -114,7 +114,7 @@ async def play(devices: list[Device], started: dict, authority: bytes, seconds: 
             await device.accepted.wait()
 
     began = time.time()
-    async with asyncio.timeout(120):
+    async with asyncio.timeout(300):
         await asyncio.gather(*map(connect, devices))
     print(f"{len(devices)} devices connected in {time.time() - began:.1f} s")
     gc.freeze()
@@ -127,7 +127,7 @@ async def play(devices: list[Device], started: dict, authority: bytes, seconds: 
         if step == WARM_UP_HOPS * SLOTS:
             scrapes.append(loop.run_in_executor(None, scrape, started["http"]))
     scrapes.append(loop.run_in_executor(None, scrape, started["http"]))
-    async with asyncio.timeout(120):
+    async with asyncio.timeout(300):
         while any(device.acknowledged < device.sent for device in devices):
             await asyncio.sleep(0.5)
         # Ages are read last, so that windows which were still queued count as late.
@@ -140,11 +140,13 @@ async def play(devices: list[Device], started: dict, authority: bytes, seconds: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--devices", type=int, default=3000, choices=range(1, 10_001), metavar="N")
-    parser.add_argument("--seconds", type=int, default=30, choices=range(1, 301), metavar="S")
+    parser.add_argument("--devices", type=int, default=3000, help="at most 10,000")
+    parser.add_argument("--seconds", type=int, default=30, help="at most 300")
     parser.add_argument("--model", default="home", help="a discrete bundle")
     parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
     options = parser.parse_args()
+    if not (0 < options.devices <= 10_000 and 0 < options.seconds <= 300):
+        parser.error("--devices or --seconds is out of range")
     resource.setrlimit(
         resource.RLIMIT_NOFILE,
         (options.devices + 100, resource.getrlimit(resource.RLIMIT_NOFILE)[1]),

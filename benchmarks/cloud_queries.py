@@ -1,6 +1,7 @@
 """How fast the dashboard's API and `earmuff events` answer on a million synthetic events."""
 
 import argparse
+import os
 import random
 import statistics
 import subprocess
@@ -40,13 +41,16 @@ def fill(store: Store, events: int, count: int, days: int) -> None:
             save(store, batch)
 
 
-def report(name: str, work) -> None:
-    times = []
-    for _ in range(REPEATS):
+def report(name: str, work, repeats: int = REPEATS) -> None:
+    """The median time, and for a command also the CPU time, which a busy machine changes less."""
+    times, before = [], sum(os.times()[2:4])
+    for _ in range(repeats):
         began = time.perf_counter()
         work()
         times.append((time.perf_counter() - began) * 1000)
-    print(f"{statistics.median(times):6.0f} ms (best {min(times):4.0f})  {name[:70]}", flush=True)
+    cpu = (sum(os.times()[2:4]) - before) / repeats * 1000
+    used = f" ({cpu:.0f} ms of CPU)" if cpu else ""
+    print(f"{statistics.median(times):6.0f} ms  {name[:80]}{used}", flush=True)
 
 
 def measure(folder: Path, database: list[str], count: int) -> None:
@@ -72,9 +76,7 @@ def measure(folder: Path, database: list[str], count: int) -> None:
 
     for options in ["", "--json --since 1h", f"--csv --device device-1 --label {rare} --since 30d"]:
         report(f"earmuff events {options}", lambda options=options: events(*options.split()))
-    began = time.perf_counter()
-    events("--json")
-    print(f"{time.perf_counter() - began:6.1f} s for earmuff events --json, which prints them all")
+    report("earmuff events --json, which prints them all", lambda: events("--json"), repeats=1)
 
 
 def main() -> None:
