@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle
 from earmuff.degradation import Degradation
-from earmuff.features import Features, log_mel
+from earmuff.features import POWER_FLOOR, Features, mel_power
 from earmuff_attacker.cast import deal
 from earmuff_attacker.measure import attack, measure
 from earmuff_attacker.protocol import SCENES, Question, Size
@@ -30,6 +31,7 @@ QUESTIONS = {
     "speaker, 1 min": Question("monologue", "minute", secret="speaker"),
 }
 _SEED = 0
+_PITCHES_HZ = np.geomspace(70, 400, 21)
 Leaks = dict[str, Leak]
 
 
@@ -55,7 +57,7 @@ def leakage_table(corpus: Corpus, bundle: Bundle, size: Size, journal: Journal) 
     ]
     note = (
         "The best attacker's AUC with its 95% interval; 0.50 is chance. People speak in a quiet"
-        f" room: {len({clip.speaker for clip in val.speech})} speakers of `val`, {size.minutes}"
+        f" room: speakers of `val`, {size.minutes}"
         f" minutes a scene. The encoder is {bundle.encoder_hash[:12]}."
     )
     return Table("leaks", "Beyond the paper: what degraded audio still tells", note, rows)
@@ -74,7 +76,7 @@ def _from_audio(corpus: Corpus, target: Target, steps: Sequence[Degradation], si
     for session in schedule(scripts, [target], cast, None, size, _SEED):
         if take := session.script(session.shot):
             draw = int(session.shot.rng.integers(2**63))
-            hear = partial(_spectra, rate=target.bundle.sample_rate, steps=steps, seed=draw)
+            hear = partial(_voice, rate=target.bundle.sample_rate, steps=steps, seed=draw)
             empty = None if take.background is None else hear(take.background)
             for scene, (audio, marks) in take.tracks.items():
                 heard[scene].append(Heard(hear(audio), empty, marks, take.fold))
@@ -86,10 +88,29 @@ def _from_audio(corpus: Corpus, target: Target, steps: Sequence[Degradation], si
     return leaks
 
 
-def _spectra(audio: Audio, rate: int, steps: Sequence[Degradation], seed: int) -> Floats:
-    """(windows, 64): the mean and the deviation of 32 mel bands over each window's frames."""
+def _voice(audio: Audio, rate: int, steps: Sequence[Degradation], seed: int) -> Floats:
+    """(windows, 53): each second's level, timbre and pitches, once the room's noise is taken off.
+
+    All come from single frames, so the order that degradation destroys plays no part.
+    """
+    audio = degraded(audio, rate, steps, seed)
     settings = Features(rate, rate // 20, (rate // 20,), mels=32)
-    mels = log_mel(degraded(audio, rate, steps, seed), settings)[:, 0]
-    hop = settings.hop_frames
-    windows = np.lib.stride_tricks.sliding_window_view(mels, 2 * hop, axis=0)[::hop]
-    return np.hstack([windows.mean(axis=2), windows.std(axis=2)])
+    size, hop = settings.frame_samples, settings.hop_frames
+    frames = audio[: len(audio) // size * size].reshape(-1, size)
+    spectra = _denoised(np.abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32))) ** 2)
+    lags = np.arange(rate // _PITCHES_HZ[-1], rate // _PITCHES_HZ[0], dtype=int)
+    pitches = rate / lags[np.fft.irfft(np.sqrt(spectra))[:, lags].argmax(axis=1)]
+    votes = np.digitize(pitches, _PITCHES_HZ[1:-1])[:, None] == np.arange(len(_PITCHES_HZ) - 1)
+    votes = votes * np.sqrt(spectra.sum(axis=1, keepdims=True))
+    mels, votes = (
+        sliding_window_view(values, 2 * hop, axis=0)[::hop].mean(axis=2) + POWER_FLOOR
+        for values in (_denoised(mel_power(audio, settings)[:, 0]), votes)
+    )
+    level = mels.sum(axis=1, keepdims=True)
+    timbre, pitch = np.log(mels / level + 1e-4), np.sqrt(votes / votes.sum(axis=1, keepdims=True))
+    return np.hstack([np.log(level), timbre, pitch], dtype=np.float32)
+
+
+def _denoised(power: Floats) -> Floats:
+    """(frames, bands), less a generous estimate of the steady noise in each band."""
+    return (power - 4 * np.quantile(power, 0.2, axis=0)).clip(0)

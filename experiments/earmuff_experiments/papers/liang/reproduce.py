@@ -28,7 +28,7 @@ class Plan:
     epoch_frames: int | None = None
     clips: int | None = None
     model: str = "home"
-    attack: Size = Size(pairs=1000, minutes=72, steps=300, draws=200)  # noqa: RUF009 - it is frozen
+    attack: Size = Size(pairs=1000, minutes=144, steps=300, draws=200)  # noqa: RUF009 - it is frozen
 
 
 QUICK = Plan(
