@@ -13,7 +13,8 @@ from earmuff_experiments.papers.tran.reproduce import Plan
 from earmuff_experiments.papers.tran.source import DEVIATION_FLOOR, ThesisSource
 from earmuff_training.acoustics import level_db
 from earmuff_training.corpus import Corpus, EventClip, SpeechClip, load_corpus
-from earmuff_training.methods import Adversarial
+from earmuff_training.loop import new_networks
+from earmuff_training.methods import Adversarial, Private
 
 
 def listed(development=(414, 414, 348), test=(122, 96, 134), sexes="FM") -> Corpus:
@@ -104,7 +105,11 @@ def test_features_are_100_by_64_and_normalised_by_the_training_set(official):
 
 
 def test_private_gets_each_event_without_speech_and_then_with_it(official):
-    (batch,) = ThesisSource(official, Plan().recipe_for("private", 0)).batches(0)
+    recipe = Plan().recipe_for("private", 0)
+    source = ThesisSource(official, recipe)
+    (batch,) = source.batches(0)
+    with torch.no_grad():
+        assert Private(recipe).outcome(new_networks(recipe, source), batch, 0).losses["pair"] > 0
     assert batch.paired
     assert batch.speech.flatten().tolist() == [0] * len(official.train) + [1] * len(official.train)
     assert torch.equal(*batch.labels.chunk(2))

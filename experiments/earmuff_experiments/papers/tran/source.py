@@ -11,7 +11,7 @@ from earmuff.features import log_mel
 from earmuff.gate import OTHER
 from earmuff_experiments.papers.journal import fingerprint
 from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, Sample, paired
-from earmuff_training.batches import Batch, Source
+from earmuff_training.batches import UNSURE, Batch, Source
 from earmuff_training.recipe import Recipe
 
 DEVIATION_FLOOR = 1.0
@@ -54,6 +54,7 @@ class ThesisSource(Source):
             features=torch.stack([self._features(sample) for sample in samples]),
             labels=torch.tensor([[self.labels.index(CLASSES[s.label])] for s in samples]),
             speech=torch.tensor([[float(sample.speech is not None)] for sample in samples]),
+            fine=torch.full((len(samples), 1), UNSURE),  # without it, `private` ignores pairs
             paired=pairs,
         )
 
