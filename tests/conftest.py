@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +26,8 @@ def pytest_configure(config: pytest.Config) -> None:
         if name.startswith(("XDG_", "EARMUFF_")) or name in ("HF_HOME", "MPLCONFIGDIR"):
             patch.delenv(name)
     patch.setenv("HOME", home.name)
+    # A shell's background job ignores Ctrl-C, and so would every process that the tests start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if _CORPUS:
         patch.setenv("EARMUFF_CORPUS", str(Path(_CORPUS).resolve()))
 
