@@ -23,7 +23,7 @@ RECIPES = {
     "rdal": "rdal",
     "private": "home",
 }
-_DEGRADATIONS: dict[Method, str] = {"none": "o", "shuffle": "x", "replace": "s"}  # with markers
+_DEGRADATIONS: dict[Method, str] = {"none": "o", "shuffle": "x"}  # with markers
 _ACCURACIES = {"no_speech": "accuracy", "speech_-5_db": "accuracy, speech -5 dB"}
 _LEAKS = {
     "event_under": "AUC, speech 5 dB under an event",
@@ -99,5 +99,5 @@ def _plot(scores: dict[tuple[str, Method], dict[str, float]], path: Path) -> Non
             [], [], marker, color="0.3", fillstyle="none", label=f"degradation: {degrade}"
         )
     panels[0].set_ylabel("balanced accuracy")
-    figure.legend(loc="outside upper center", ncols=7, frameon=False, fontsize=9)
+    figure.legend(loc="outside upper center", ncols=6, frameon=False, fontsize=9)
     figure.savefig(path, dpi=100)
