@@ -34,7 +34,7 @@ class Server:
     def start(self):
         self.process = subprocess.Popen(self._command, **self._options)
         eventually(lambda: self.process.poll() is not None or self._ready())
-        assert self.process.poll() is None, f"{self._command[0]} did not start"
+        assert self.process.poll() is None, f"{self._command} did not start"
         return self
 
     def stop(self) -> None:
@@ -58,20 +58,21 @@ class Postgres(Server):
     def __init__(self, initdb: str) -> None:
         # PostgreSQL will not run as root, and another user cannot enter pytest's folders.
         self._folder = tempfile.mkdtemp(prefix="earmuff-postgres-")
-        options = {"cwd": self._folder}
+        as_user = []
         if os.geteuid() == 0:
             shutil.chown(self._folder, "nobody")
-            options["user"] = "nobody"
+            # Popen's `user` would fork, and gRPC's fork handlers can abort the child.
+            as_user = ["setpriv", "--reuid=nobody"]
         tools, port, data = Path(initdb).resolve().parent, free_port(), f"{self._folder}/data"
         create = [initdb, data, "-U", "earmuff", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
-        subprocess.run(create, check=True, stdout=subprocess.DEVNULL, **options)
+        subprocess.run([*as_user, *create], check=True, stdout=subprocess.DEVNULL, cwd=self._folder)
         probe = [tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "earmuff"]
         super().__init__(
-            [tools / "postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""],
+            [*as_user, tools / "postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""],
             port,
             lambda: subprocess.run([*probe, "-d", "postgres"]).returncode == 0,
             signal.SIGQUIT,
-            **options,
+            cwd=self._folder,
         )
 
     def __exit__(self, *_) -> None:
