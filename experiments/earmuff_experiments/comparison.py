@@ -10,9 +10,9 @@ from earmuff.bundle import Bundle, load_bundle
 from earmuff.degradation import Method
 from earmuff_attacker.audit import measure_leaks
 from earmuff_attacker.protocol import Size
-from earmuff_experiments.papers.journal import Journal, fingerprint
+from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.tables import Number, Row, Table
-from earmuff_training.corpus import Corpus
+from earmuff_training.corpus import Corpus, fingerprint
 from earmuff_training.evaluation import evaluate
 from earmuff_training.recipe import load_recipe, overlay
 from earmuff_training.training import train_bundle

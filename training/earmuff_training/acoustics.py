@@ -30,6 +30,13 @@ def at_level(audio: Audio, sample_rate: int, db: float) -> Audio:
     return audio * np.float32(amplitude(db - level_db(audio[loudest_second(audio, sample_rate)])))
 
 
+def trim(audio: Audio, sample_rate: int) -> Audio:
+    """Without its ends that are 30 dB under its peak, but for 50 ms of each."""
+    heard = np.flatnonzero(np.abs(audio) >= np.abs(audio).max() * amplitude(-30))
+    margin = sample_rate // 20
+    return audio[max(heard[0] - margin, 0) : heard[-1] + margin]
+
+
 def random_curve(hz: Floats, spread_db: float, rng: np.random.Generator) -> Floats:
     """A smooth random frequency response, in dB at each of `hz`."""
     knots = np.linspace(np.log(50), np.log(8000), rng.integers(3, 10))

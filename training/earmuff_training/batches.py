@@ -35,9 +35,8 @@ class Source:
     labels: Sequence[str]
     steps_per_epoch: int
     fine_labels: Sequence[str] = ()
-    fingerprint: str = (
-        ""  # tells this data from other data, so that no run resumes on the wrong one
-    )
+    fingerprint = ""  # tells this data from other data, so that no run resumes on the wrong one
+    busy_cores = 0  # how many it keeps to itself while the networks learn
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         raise NotImplementedError

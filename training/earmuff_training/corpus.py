@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,15 @@ from earmuff.errors import EarmuffError
 from earmuff_training.datasets.clips import Clip, EventClip, SpeechClip
 from earmuff_training.datasets.layouts import read_dataset
 
-__all__ = ["Corpus", "EventClip", "SpeechClip", "clip_audio", "fetched", "load_corpus"]
+__all__ = [
+    "Corpus",
+    "EventClip",
+    "SpeechClip",
+    "clip_audio",
+    "fetched",
+    "fingerprint",
+    "load_corpus",
+]
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,19 @@ class Corpus:
             tuple(clip for clip in self.events if clip.split in names),
             tuple(clip for clip in self.speech if clip.split in names),
         )
+
+
+def fingerprint(clips: Iterable[Clip]) -> str:
+    """Changes with the clips' files, labels and order, but not when their folder moves."""
+    digest = hashlib.sha256()
+    for clip in clips:
+        about: tuple[object, ...] = (
+            (clip.label, clip.source, clip.fold)
+            if isinstance(clip, EventClip)
+            else (clip.speaker, clip.sex, clip.text)
+        )
+        digest.update(repr((clip.path.name, clip.path.stat().st_size, clip.split, about)).encode())
+    return digest.hexdigest()[:16]
 
 
 def fetch_folder() -> Path:

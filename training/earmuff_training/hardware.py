@@ -12,16 +12,21 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 @contextmanager
-def training_device() -> Iterator[torch.device]:
-    """CUDA where there is one, else the CPU."""
+def training_device(busy_cores: int = 0) -> Iterator[torch.device]:
+    """CUDA where there is one, else the CPU, less the cores that are busy with other work."""
     if platform.libc_ver()[0] == "glibc":
         # Each step frees and allocates the same large tensors. Kept, they cost no page faults.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
-    # NumPy's threads would only spin, on the cores that PyTorch's need.
-    with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
-        yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(threads - busy_cores, 1))
+    try:
+        # NumPy's threads would only spin, on the cores that PyTorch's need.
+        with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+            yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    finally:
+        torch.set_num_threads(threads)
 
 
 def autocast(device: torch.device) -> torch.autocast:

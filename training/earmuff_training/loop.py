@@ -34,7 +34,7 @@ def fit(recipe: Recipe, networks: Networks, source: Source, folder: Path) -> His
     They end on the CPU, in evaluation mode: with early stopping as they were when D's validation
     loss was highest, and otherwise as they were last.
     """
-    with training_device() as device:
+    with training_device(source.busy_cores) as device:
         history = _fit(recipe, networks.to(device), source, folder, device)
     networks.cpu().eval()
     return history

@@ -4,10 +4,12 @@ Sounds are added as audio. Adding their mel power would be cheaper, but an encod
 such sums, and then misses real sounds under real speech.
 """
 
-import hashlib
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, lru_cache
+from itertools import islice
 
 import numpy as np
 import torch
@@ -20,13 +22,14 @@ from earmuff.errors import EarmuffError
 from earmuff.features import HOP_SECONDS, log_power, mel_frequencies, mel_power
 from earmuff_training import acoustics
 from earmuff_training.batches import UNSURE, Batch, Source
-from earmuff_training.corpus import Corpus
+from earmuff_training.corpus import Corpus, fingerprint
 from earmuff_training.recipe import Recipe
 from earmuff_training.stems import Stem, StemMaker
 
 _HEARD, _UNHEARD = 10**-1.2, 10**-3.0  # a window's energy against the loudest second's
 _MINED_SHARE, _MINED_STEMS = 0.35, 256
 _VALIDATION_STEPS = 24
+_THREADS = min((os.cpu_count() or 1) // 4, 4) or 1
 
 
 class _Pool:
@@ -37,19 +40,28 @@ class _Pool:
     ) -> None:
         self.size, self._uses = size, uses
         self.mined: deque[int] = deque(maxlen=_MINED_STEMS)
+        self.returning: Sequence[int] = ()  # those mined before this epoch
         self.stem = lru_cache(size + size // 2)(
             lambda number: make(np.random.default_rng([*seed, number]))
         )
 
     def draw(self, scenes_so_far: int, rng: Generator, mined_share: float = 0) -> int:
         """A stem's number. A new stem joins every `uses` scenes."""
-        if rng.random() < mined_share * len(self.mined) / _MINED_STEMS:
-            return self.mined[rng.integers(len(self.mined))]
+        if rng.random() < mined_share * len(self.returning) / _MINED_STEMS:
+            return self.returning[rng.integers(len(self.returning))]
         return int(scenes_so_far / self._uses + rng.integers(self.size))
 
 
+_Suspects = dict[int, tuple[_Pool, int]]
+"""For each scene of a batch that should raise no event, the stem that is to blame if it does."""
+
+
 class Mixer(Source):
-    """Scenes from `corpus`; those from `held_out` serve for validation."""
+    """Scenes from `corpus`; those from `held_out` serve for validation.
+
+    Threads mix the next batches while the networks learn. A batch depends only on its step and on
+    what earlier epochs mined, so their timing changes nothing.
+    """
 
     def __init__(self, recipe: Recipe, corpus: Corpus, held_out: Corpus | None = None) -> None:
         self._recipe, self._held_out = recipe, held_out
@@ -57,15 +69,14 @@ class Mixer(Source):
         maker = StemMaker(corpus, recipe.data, features)
         self.labels, self.fine_labels = maker.labels, maker.fine_labels
         self.steps_per_epoch = recipe.schedule.steps_per_epoch
-        names = [
-            f"{clip.path.parent.name}/{clip.path.name}" for clip in corpus.events + corpus.speech
-        ]
-        self.fingerprint = hashlib.sha256(ascii(names).encode()).hexdigest()
+        self.fingerprint = fingerprint(corpus.events + corpus.speech)
+        # Beside the thesis's network, mixing is too little work to be given a core.
+        self.busy_cores = _THREADS if recipe.network.encoder == "small" else 0
         self._events = _Pool(maker.event, (recipe.seed, 1), 768, 9)
         self._others = _Pool(maker.other, (recipe.seed, 2), 768, 12)
         self._voices = _Pool(maker.speech, (recipe.seed, 3), 768, 12)
         self._rooms = _Pool(maker.room, (recipe.seed, 4), 128, 100)
-        self._suspects: dict[int, tuple[_Pool, int]] = {}
+        self._suspects: _Suspects = {}
         self._frames = recipe.data.scene_hops * features.hop_frames
         self._hz = mel_frequencies(features)[1:-1]
         rng = np.random.default_rng([recipe.seed, 5])
@@ -80,8 +91,16 @@ class Mixer(Source):
             raise EarmuffError("the degradation's frame_ms must match the features' frame_samples")
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        for step in range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch):
-            yield self._batch(step)
+        for pool in (self._voices, self._others):
+            pool.returning = tuple(pool.mined)
+        steps = deque(range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch))
+        ahead: deque[Future[tuple[Batch, _Suspects]]] = deque()
+        with ThreadPoolExecutor(_THREADS) as threads:
+            while steps or ahead:
+                while steps and len(ahead) < 4 * _THREADS:
+                    ahead.append(threads.submit(self._batch, steps.popleft()))
+                batch, self._suspects = ahead.popleft().result()
+                yield batch
 
     def validation(self) -> Sequence[Batch]:
         return self._validation
@@ -105,20 +124,22 @@ class Mixer(Source):
         if self._held_out is None:
             return []
         mixer = Mixer(self._recipe, self._held_out)
-        return [mixer._batch(step) for step in range(min(_VALIDATION_STEPS, self.steps_per_epoch))]
+        return list(islice(mixer.batches(0), _VALIDATION_STEPS))
 
-    def _batch(self, step: int) -> Batch:
+    def _batch(self, step: int) -> tuple[Batch, _Suspects]:
         rng = np.random.default_rng([self._recipe.seed, 0, step])
         pairs = self._recipe.schedule.batch_size // 2
-        self._suspects = {}
-        scenes = [self._scene(step * pairs, number, rng) for number in range(pairs)]
+        suspects: _Suspects = {}
+        scenes = [self._scene(step * pairs, number, suspects, rng) for number in range(pairs)]
         power, *targets = (np.stack(part, axis=1) for part in zip(*scenes, strict=True))
         features, labels, speech, fine = (
             torch.from_numpy(part).flatten(0, 1) for part in (log_power(power), *targets)
         )
-        return Batch(features, labels, speech, fine, paired=True)
+        return Batch(features, labels, speech, fine, paired=True), suspects
 
-    def _scene(self, so_far: int, number: int, rng: Generator) -> tuple[np.ndarray, ...]:
+    def _scene(
+        self, so_far: int, number: int, suspects: _Suspects, rng: Generator
+    ) -> tuple[np.ndarray, ...]:
         """Power, labels, speech and fine labels, each with a first axis of (without, with)."""
         data = self._recipe.data
         kind, level_db = rng.random(), rng.triangular(-70, -25, -5)
@@ -128,11 +149,11 @@ class Mixer(Source):
             pool = self._events if kind < data.class_share else self._others
             drawn = pool.draw(so_far, rng, _MINED_SHARE)
             if pool is self._others:
-                self._suspects[number] = pool, drawn
+                suspects[number] = pool, drawn
             stem = pool.stem(drawn)
             sound, energy = self._place(stem, level_db, rng)
             labels, fine = self._label(stem, energy)
-            noise_db, speech_db = level_db - rng.uniform(6, 50), level_db + rng.uniform(-6, 9)
+            noise_db, speech_db = level_db - rng.uniform(6, 50), level_db + rng.uniform(-4, 11)
             if rng.random() < 0.3:
                 behind = self._others.stem(self._others.draw(so_far, rng))
                 sound += self._place(behind, level_db - rng.uniform(8, 25), rng)[0]
@@ -141,7 +162,7 @@ class Mixer(Source):
             noise_db = rng.uniform(-80, -28)
             speech_db = min(noise_db + rng.uniform(0, 45), -10)
             voice = self._voices.draw(so_far, rng, _MINED_SHARE)
-            self._suspects[number + self._recipe.schedule.batch_size // 2] = self._voices, voice
+            suspects[number + self._recipe.schedule.batch_size // 2] = self._voices, voice
         if rng.random() < 0.9:
             room = self._rooms.stem(self._rooms.draw(so_far, rng))
             sound += self._place(room, noise_db, rng, fill=True)[0]

@@ -173,10 +173,7 @@ def _hum(sample_rate: int, db: float, rng: np.random.Generator) -> Audio:
 
 def _spoken(clip: SpeechClip, sample_rate: int, rng: np.random.Generator) -> Audio:
     """An utterance whose loudest second is at 0 dB, with a breath in place of its silent ends."""
-    audio = clip_audio(clip, sample_rate)
-    heard = np.flatnonzero(np.abs(audio) >= np.abs(audio).max() * acoustics.amplitude(-30))
-    margin = sample_rate // 20
-    audio = audio[max(heard[0] - margin, 0) : heard[-1] + margin]
+    audio = acoustics.trim(clip_audio(clip, sample_rate), sample_rate)
     pause = round(rng.uniform(0.05, 0.3) * sample_rate)
     return np.pad(acoustics.at_level(audio, sample_rate, 0), (0, pause))
 

@@ -19,6 +19,7 @@ from earmuff_training.recipe import DataSettings
 ROOM = "(room)"
 _LONGEST_SECONDS = 5
 _SYNTHETIC_OTHER_SHARE = 0.14
+_STRANGE_SHARE = 0.2
 _COLOUR_TAPS = 256
 _FAVOUR = 3
 _VOICES = ("laughing",)  # labelled as events, yet as secret as speech
@@ -76,7 +77,8 @@ class StemMaker:
         pieces: list[Audio] = []
         while sum(map(len, pieces)) < 3 * self._rate and len(pieces) < 3:
             clip = self._voices[rng.choice(len(self._voices), p=self._voice_odds)]
-            utterance = _trim(_excerpt(clip_audio(clip, self._rate), self._rate, rng))
+            excerpt = _excerpt(clip_audio(clip, self._rate), self._rate, rng)
+            utterance = acoustics.trim(excerpt, self._rate)
             level = acoustics.level_db(utterance) + rng.uniform(-3, 3)
             pause = int(rng.uniform(0, 0.5) * self._rate)
             pieces.append(np.pad(utterance * acoustics.amplitude(-level), (0, pause)))
@@ -101,7 +103,12 @@ class StemMaker:
             twins = [twin for twin in clips if twin.label == clip.label]
             twin = clip_audio(twins[rng.integers(len(twins))], self._rate)
             audio = _blend(audio, _excerpt(twin, self._rate, rng), self._rate, rng)
-        if rng.random() < 0.85:
+        if not label and rng.random() < _STRANGE_SHARE:
+            # Homes hold far more sounds than any dataset: make new ones, which raise nothing too.
+            audio = self._change_speed(
+                audio[:: rng.choice([1, -1])], np.exp(rng.uniform(-0.6, 0.6))
+            )
+        elif rng.random() < 0.85:
             audio = self._change_speed(audio, np.exp(rng.uniform(-0.22, 0.22)))
         return self._sound(audio, label, clip.label, rng)
 
@@ -161,11 +168,6 @@ def _blend(first: Audio, second: Audio, rate: int, rng: Generator) -> Audio:
     second = np.pad(second, (max(shift, 0), len(first)))[max(-shift, 0) :][: len(first)]
     softer = -rng.uniform(0, 10)
     return acoustics.at_level(first, rate, 0) + acoustics.at_level(second, rate, softer)
-
-
-def _trim(audio: Audio) -> Audio:
-    loud = np.abs(audio) >= 0.02 * np.abs(audio).max()
-    return audio[max(int(loud.argmax()) - 1600, 0) : len(audio) - int(loud[::-1].argmax()) + 1600]
 
 
 def _whisper(audio: Audio, rate: int, rng: Generator) -> Audio:

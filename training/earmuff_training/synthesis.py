@@ -93,9 +93,11 @@ def music(rate: int, rng: Generator) -> Wave:
 
 
 def hum(rate: int, rng: Generator) -> Wave:
-    """The buzz of the mains, or any one steady tone."""
+    """The buzz of the mains, or one steady tone at any pitch but a smoke alarm's."""
     mains = rng.random() < 0.5
     pitch = rng.choice([50, 60, 100, 120]) if mains else _log_uniform(rng, 80, 7000)
+    if 2500 < pitch < 4000:
+        pitch /= 2
     return _tone(np.full(_SECONDS * rate, float(pitch)), rate, rng, rng.choice([1, 4, 30]))
 
 

@@ -3,13 +3,11 @@
 import hashlib
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
-
-from earmuff_training.corpus import EventClip, SpeechClip
 
 FORMAT_VERSION = 1
 T = TypeVar("T")
@@ -43,16 +41,3 @@ class Journal:
             print(f"finished {path.stem} in {spent:.1f} s of CPU", file=sys.stderr, flush=True)
         self.cpu_seconds += entry["cpu_seconds"]
         return msgspec.convert(entry["result"], kind)
-
-
-def fingerprint(clips: Iterable[EventClip | SpeechClip]) -> str:
-    """Changes with the clips' files, labels and order, but not when their folder moves."""
-    digest = hashlib.sha256()
-    for clip in clips:
-        about: tuple[Any, ...] = (
-            (clip.label, clip.source, clip.fold)
-            if isinstance(clip, EventClip)
-            else (clip.speaker, clip.sex, clip.text)
-        )
-        digest.update(repr((clip.path.name, clip.path.stat().st_size, clip.split, about)).encode())
-    return digest.hexdigest()[:16]

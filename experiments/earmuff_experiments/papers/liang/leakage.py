@@ -18,10 +18,10 @@ from earmuff_attacker.results import Leak
 from earmuff_attacker.sample import gather
 from earmuff_attacker.summary import figure
 from earmuff_attacker.wiretap import Heard, Target, schedule
-from earmuff_experiments.papers.journal import Journal, fingerprint
+from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang.transcripts import LEVELS, degraded
 from earmuff_experiments.papers.tables import Row, Table
-from earmuff_training.corpus import Corpus
+from earmuff_training.corpus import Corpus, fingerprint
 
 QUESTIONS = {
     "speech, 1 s": Question("quiet", "window"),

@@ -14,10 +14,10 @@ from earmuff.arrays import Audio
 from earmuff.degradation import Degradation, degrade_clip
 from earmuff.errors import EarmuffError
 from earmuff.listening import PRESETS
-from earmuff_experiments.papers.journal import Journal, fingerprint
+from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang.pretrained import loading
 from earmuff_experiments.papers.tables import Number, Row, Table
-from earmuff_training.corpus import Corpus, SpeechClip, clip_audio
+from earmuff_training.corpus import Corpus, SpeechClip, clip_audio, fingerprint
 
 LEVELS = {
     "not degraded": (Degradation(),),

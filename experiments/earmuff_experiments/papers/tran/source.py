@@ -9,9 +9,9 @@ from torch import Tensor
 
 from earmuff.features import log_mel
 from earmuff.gate import OTHER
-from earmuff_experiments.papers.journal import fingerprint
 from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, Sample, paired
 from earmuff_training.batches import UNSURE, Batch, Source
+from earmuff_training.corpus import fingerprint
 from earmuff_training.recipe import Recipe
 
 DEVIATION_FLOOR = 1.0
