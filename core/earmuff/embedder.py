@@ -1,6 +1,6 @@
 """The device's half of the pipeline: degrade, log-mel, encoder, gate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from earmuff.degradation import Degradation, Method, StreamDegrader
 from earmuff.errors import EarmuffError
 from earmuff.features import log_mel
 from earmuff.gate import Gate
+from earmuff.runtime import bind
 
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 
@@ -41,7 +42,11 @@ class EncoderStream:
             raise EarmuffError(
                 f"{bundle.path}: {MANIFEST} does not fit {ENCODER}; copy the bundle again"
             )
-        self._states = {state.name: np.zeros(state.shape, np.float32) for state in states}
+        self._features = np.empty((_BATCH_HOPS, *features.shape[1:]), np.float32)
+        self._outputs = np.empty((_BATCH_HOPS, width), np.float32)
+        self._states = [np.zeros(state.shape, np.float32) for state in states]
+        self._next_states = [np.empty_like(state) for state in self._states]
+        self._steps: dict[int, Callable[[], None]] = {}  # by the number of hops
         self._hop = settings.hop_samples
         self._held = np.zeros(0, np.float32)
         self._history = np.zeros(settings.history_samples, np.float32)
@@ -70,10 +75,17 @@ class EncoderStream:
         features = log_mel(audio, settings, self._history)
         if len(self._history):
             self._history = np.concatenate([self._history, audio])[-len(self._history) :]
-        hops = features.reshape(-1, settings.hop_frames, *features.shape[1:])
-        outputs, *states = self._session.run(None, {"features": hops, **self._states})
-        self._states = dict(zip(self._states, states, strict=True))
-        return outputs
+        hops = len(audio) // self._hop
+        inputs, outputs = self._features[:hops], self._outputs[:hops]
+        if hops not in self._steps:
+            self._steps[hops] = bind(
+                self._session, [inputs, *self._states], [outputs, *self._next_states]
+            )
+        inputs[:] = features.reshape(inputs.shape)
+        self._steps[hops]()
+        for state, following in zip(self._states, self._next_states, strict=True):
+            state[:] = following
+        return outputs.copy()
 
 
 class Embedder:

@@ -77,7 +77,8 @@ def mel_power(audio: Audio, settings: Features, history: Audio | None = None) ->
 
 
 def log_power(power: Floats) -> Floats:
-    return np.log(power + np.float32(POWER_FLOOR))
+    floored = power + POWER_FLOOR
+    return np.log(floored, out=floored)
 
 
 def log_mel(audio: Audio, settings: Features, history: Audio | None = None) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from earmuff.errors import EarmuffError
 from earmuff_training.encoders import SmallEncoder, ThesisEncoder
@@ -38,7 +39,7 @@ class Quantiser(nn.Module):
 
     def forward(self, embeddings: Tensor) -> Tensor:
         """(..., dim) -> (..., codes): logits that fall with the squared distance to each code."""
-        return embeddings @ self.codebook.T - self.codebook.square().sum(dim=1) / 2
+        return functional.linear(embeddings, self.codebook, self.codebook.square().sum(dim=1) / -2)
 
 
 class Networks(nn.Module):
@@ -73,8 +74,8 @@ class Networks(nn.Module):
             return embeddings
         logits = self.quantiser(embeddings)
         if self._lenience:
-            speech = self.fine(embeddings)[..., :1].sigmoid()
-            logits = logits - speech * (self._lenience * torch.eye(1, logits.shape[-1]))
+            speech = functional.linear(embeddings, self.fine.weight[:1], self.fine.bias[:1])
+            logits = logits - speech.sigmoid() * (self._lenience * torch.eye(1, logits.shape[-1]))
         return logits.softmax(dim=-1)
 
 
