@@ -1,19 +1,32 @@
 """Alerts, with a real Mosquitto and a real HTTP receiver."""
 
+import asyncio
+import itertools
 import json
 import re
 import subprocess
+from contextlib import closing
 
+import aiomqtt
 import pytest
 from cloud.servers import Receiver, Subscriber, mosquitto
 from cloud.wire import Link, api, events_of, fetch, replay, windows
 from cloud_process import CloudProcess, eventually
 from hypothesis import given
 from hypothesis import strategies as st
+from peewee import SQL
 from standardwebhooks import Webhook, WebhookVerificationError
+from yarl import URL
 
+from earmuff_cloud.alerts import sensors
 from earmuff_cloud.alerts.discovery import slug
+from earmuff_cloud.alerts.mqtt import Mqtt
 from earmuff_cloud.certificates import server_identity
+from earmuff_cloud.state import Cloud
+from earmuff_cloud.store import devices
+from earmuff_cloud.store.database import open_store
+from earmuff_cloud.store.devices import Report
+from earmuff_cloud.store.recordings import Heard, record
 
 CONFIG = "homeassistant/binary_sensor/earmuff_hall/{}/config"
 
@@ -56,11 +69,70 @@ def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
 
             broker.stop()
             with Subscriber(broker.start().port) as heard:
-                eventually(lambda: heard.on(CONFIG.format("low")))
-                assert heard.on(cloud_status) == ["online"]
+                eventually(lambda: heard.on(cloud_status) == ["online"])
+                assert heard.on(CONFIG.format("low"))
                 cloud.kill()
                 eventually(lambda: heard.on(cloud_status)[-1] == "offline")
             assert "Traceback" not in cloud.log
+
+
+def store_an_event_of_a_device_that_left(store, tones):
+    with store.writing() as revisions:
+        devices.report(store, revisions, "r", [Report("hall", "offline", "m", ["low", "high"])])
+        return record(store, revisions, [Heard("hall", "r", tones, 0, 0, "low", 0.9, True)])[0]
+
+
+def sensor_states(heard, label):
+    """What Home Assistant makes of the messages: the successive states of a sensor of `hall`."""
+    last, states = {}, []
+    for topic, payload in list(heard.messages):
+        last[topic] = payload
+        available = last.get("earmuff/status") == last.get("earmuff/hall/availability") == "online"
+        states.append(last.get(f"earmuff/hall/{label}/state") if available else "unavailable")
+    return [state for state, _ in itertools.groupby(states)]
+
+
+def test_a_sensor_shows_a_missed_event_and_never_a_stale_one(tmp_path, tones, program):
+    with (
+        mosquitto(program("mosquitto"), tmp_path) as broker,
+        Subscriber(broker.port) as heard,
+        closing(open_store(tmp_path)) as store,
+    ):
+        for topic, left_by_a_crash in ("availability", "online"), ("high/state", "ON"):
+            heard.client.publish(f"earmuff/hall/{topic}", left_by_a_crash, 1, retain=True)
+        url = f"mqtt://127.0.0.1:{broker.port}"
+        Mqtt(Cloud(store, {}, 1), URL(url))  # a receiver that was known before the event
+        store_an_event_of_a_device_that_left(store, tones)
+
+        with CloudProcess(tmp_path, "--mqtt", url):
+            pulse = ["unavailable", "OFF", "ON", "OFF", "unavailable"]
+            eventually(lambda: sensor_states(heard, "low") == pulse)
+            assert "ON" not in sensor_states(heard, "high")
+
+            store.run(SQL("DROP TABLE events"))
+            heard.client.publish("homeassistant/status", "online")
+            eventually(lambda: heard.on("earmuff/status")[-1] == "offline")
+
+
+def test_a_short_event_stays_on_for_a_subscriber_that_is_late(
+    tmp_path, tones, program, monkeypatch
+):
+    monkeypatch.setattr(sensors, "HOLD_SECONDS", 3600)
+    with closing(open_store(tmp_path)) as store:
+        event = store_an_event_of_a_device_that_left(store, tones)
+        known = devices.all_devices(store)
+
+    async def announce(port):
+        async with aiomqtt.Client("127.0.0.1", port) as client:
+            shown = sensors.Sensors(client)
+            await shown.begin(event)
+            await shown.update(known, ongoing=[])
+
+    with mosquitto(program("mosquitto"), tmp_path) as broker:
+        asyncio.run(announce(broker.port))
+        with Subscriber(broker.port) as late:
+            assert eventually(lambda: late.on("earmuff/hall/low/state")) == ["ON"]
+            assert eventually(lambda: late.on("earmuff/hall/availability")) == ["online"]
 
 
 def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):

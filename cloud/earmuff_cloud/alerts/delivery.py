@@ -35,7 +35,9 @@ class Delivery:
         self._key = f"{kind}:{hashlib.sha256(address.encode()).hexdigest()}"
         self._log = log.bind(kind=kind, receiver=shown_as)
         self._retry_seconds = FIRST_RETRY_SECONDS
-        self._delivered = self._saved = 0
+        self.delivered = 0
+        """The id of the last event sent."""
+        self._saved = 0
         self._saved_at = 0.0
         self._claim()  # before any stream opens, so that a new receiver misses nothing
 
@@ -47,7 +49,7 @@ class Delivery:
         while True:
             try:
                 if (place := await asyncio.to_thread(self._claim)) is not None:
-                    self._delivered, self._saved = max(self._delivered, place), place
+                    self.delivered, self._saved = max(self.delivered, place), place
                     await serve()
             except Undelivered as error:
                 self._cloud.metrics.alerts.labels(self._kind, "failed").inc()
@@ -63,22 +65,22 @@ class Delivery:
         """Send the events that began since the last one sent, and save the place now and then."""
         store = self._cloud.store
         await self._save()
-        while page := await asyncio.to_thread(events.started_after, store, self._delivered):
+        while page := await asyncio.to_thread(events.started_after, store, self.delivered):
             for event in page:
                 await send(event)
                 self._cloud.metrics.alerts.labels(self._kind, "delivered").inc()
-                self._delivered, self._retry_seconds = event.id, FIRST_RETRY_SECONDS
+                self.delivered, self._retry_seconds = event.id, FIRST_RETRY_SECONDS
                 if time.monotonic() - self._saved_at > SAVE_SECONDS:
                     await self._save()
             await self._save()
 
     async def _save(self) -> None:
         """Also how a replica that was cut off learns that it no longer serves this receiver."""
-        if self._delivered == self._saved and time.monotonic() - self._saved_at < CLAIM_SECONDS:
+        if self.delivered == self._saved and time.monotonic() - self._saved_at < CLAIM_SECONDS:
             return
         cloud = self._cloud
         if not await asyncio.to_thread(
-            deliveries.advance, cloud.store, self._key, cloud.replica, self._delivered
+            deliveries.advance, cloud.store, self._key, cloud.replica, self.delivered
         ):
             raise _TakenOver
-        self._saved, self._saved_at = self._delivered, time.monotonic()
+        self._saved, self._saved_at = self.delivered, time.monotonic()

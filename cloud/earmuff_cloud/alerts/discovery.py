@@ -3,7 +3,8 @@
 import hashlib
 import re
 from importlib.metadata import version
-from typing import Any
+
+import msgspec
 
 from earmuff_cloud.store.devices import ClassRule, Device
 
@@ -36,25 +37,51 @@ def state_topic(device: str, label: str) -> str:
     return f"earmuff/{slug(device)}/{slug(label)}/state"
 
 
-def configs(device: Device) -> dict[str, dict[str, Any] | None]:
-    """Each class's discovery topic and message. None removes the sensor of one that is off."""
-    node = f"earmuff_{slug(device.name)}"
-    shared = {
-        "device_class": "sound",
-        "qos": 1,
-        "availability": [{"topic": CLOUD_STATUS}, {"topic": availability_topic(device.name)}],
-        "availability_mode": "all",
-        "device": {"identifiers": [node], "name": device.name, "model": f"earmuff {device.model}"},
-        "origin": _ORIGIN,
-    }
-    return {
-        f"homeassistant/binary_sensor/{node}/{slug(label)}/config": {
+def retained(device: Device, on: set[str]) -> list[tuple[str, bytes]]:
+    """All of a device's retained topics, in the order to publish them. An empty one is removed.
+
+    A stalled microphone is unavailable, so that it does not pass for a quiet room. But Home
+    Assistant ignores an unavailable sensor, so a device that has left stays while one is on.
+    """
+    shown = {label for label in device.labels if device.rules.get(label, ClassRule()).enabled}
+    configs, states = [], []
+    for label in device.labels:
+        config, state = b"", b""
+        if label in shown:
+            config, state = _config(device, label), b"ON" if label in on else b"OFF"
+        configs.append((_config_topic(device.name, label), config))
+        states.append((state_topic(device.name, label), state))
+    availability = availability_topic(device.name)
+    if device.state == "online" or on & shown:
+        return [*configs, (availability, b"online"), *states]
+    return [*configs, *states, (availability, b"offline")]
+
+
+def _node(device: str) -> str:
+    return f"earmuff_{slug(device)}"
+
+
+def _config_topic(device: str, label: str) -> str:
+    return f"homeassistant/binary_sensor/{_node(device)}/{slug(label)}/config"
+
+
+def _config(device: Device, label: str) -> bytes:
+    name = device.name
+    return msgspec.json.encode(
+        {
             "name": label.replace("_", " ").capitalize(),
-            "unique_id": f"{node}.{slug(label)}",
-            "state_topic": state_topic(device.name, label),
-            **shared,
+            "unique_id": f"{_node(name)}.{slug(label)}",
+            "state_topic": state_topic(name, label),
+            "device_class": "sound",
+            "qos": 1,
+            "availability": [{"topic": CLOUD_STATUS}, {"topic": availability_topic(name)}],
+            "availability_mode": "all",
+            "device": {
+                "identifiers": [_node(name)],
+                "name": name,
+                "manufacturer": "earmuff",
+                "model": device.model,
+            },
+            "origin": _ORIGIN,
         }
-        if device.rules.get(label, ClassRule()).enabled
-        else None
-        for label in device.labels
-    }
+    )

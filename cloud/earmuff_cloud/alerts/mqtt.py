@@ -11,6 +11,7 @@ from yarl import URL
 
 from earmuff_cloud.alerts import discovery
 from earmuff_cloud.alerts.delivery import Delivery, Undelivered
+from earmuff_cloud.alerts.sensors import Sensors
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import devices, events
 from earmuff_cloud.store.events import StoredEvent
@@ -46,21 +47,19 @@ class Mqtt:
             async with client:
                 try:
                     await _Session(self._cloud, self._delivery, client).serve()
-                except asyncio.CancelledError:
+                finally:
                     with suppress(aiomqtt.MqttError):  # a clean goodbye discards the will
                         await client.publish(discovery.CLOUD_STATUS, "offline", 1, True, timeout=1)
-                    raise
         except aiomqtt.MqttError as error:
             raise Undelivered(str(error)) from error
 
 
 class _Session:
-    """One connection. It assumes that the broker remembers nothing."""
+    """One connection."""
 
     def __init__(self, cloud: Cloud, delivery: Delivery, client: aiomqtt.Client) -> None:
         self._cloud, self._delivery, self._client = cloud, delivery, client
-        self._retained: dict[str, int] = {}
-        self._on: set[str] = set()
+        self._sensors = Sensors(client)
 
     async def serve(self) -> None:
         await self._client.subscribe([(topic, 1) for topic in _START_OVER])
@@ -74,7 +73,7 @@ class _Session:
                 listener.cancel()
                 await asyncio.gather(follower, listener, return_exceptions=True)
             done.pop().result()
-            self._retained.clear()
+            self._sensors.start_over()
 
     async def _reason_to_start_over(self) -> None:
         async for message in self._client.messages:
@@ -82,42 +81,22 @@ class _Session:
                 return
 
     async def _follow(self) -> None:
-        store, feed = self._cloud.store, self._cloud.feed
-        await self._retain(discovery.CLOUD_STATUS, b"online")
+        store, feed, sensors = self._cloud.store, self._cloud.feed, self._sensors
         seen = -1
         while True:
             upto = feed.revision
-            for device in await asyncio.to_thread(devices.changed_between, store, seen, upto):
-                await self._describe(device)
-            await self._delivery.send_new(self._announce)
+            changed = await asyncio.to_thread(devices.changed_between, store, seen, upto)
             ongoing = await asyncio.to_thread(events.ongoing, store)
-            on = {discovery.state_topic(event.device, event.label) for event in ongoing}
-            for topic in on ^ self._on:
-                await self._switch(topic, topic in on)
-            await feed.wait_past(seen := upto)
-
-    async def _describe(self, device: devices.Device) -> None:
-        for topic, config in discovery.configs(device).items():
-            await self._retain(topic, msgspec.json.encode(config) if config else b"")
-        for label in device.labels:
-            topic = discovery.state_topic(device.name, label)
-            await self._switch(topic, topic in self._on)
-        # A stalled microphone is unavailable, so that it does not pass for a quiet room.
-        available = b"online" if device.state == "online" else b"offline"
-        await self._retain(discovery.availability_topic(device.name), available)
+            # A later event waits for its announcement, or its sensor would turn on twice.
+            await sensors.update(changed, [e for e in ongoing if e.id <= self._delivery.delivered])
+            # Only now, since an ON that a crash left on the broker would be a false alarm.
+            await sensors.retain(discovery.CLOUD_STATUS, b"online")
+            await self._delivery.send_new(self._announce)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(sensors.seconds_to_release()):
+                    await feed.wait_past(seen := upto)
 
     async def _announce(self, event: StoredEvent) -> None:
         payload = msgspec.json.encode(event.public())
         await self._client.publish(discovery.event_topic(event.device), payload, qos=1)
-        topic = discovery.state_topic(event.device, event.label)
-        await self._switch(topic, False)
-        await self._switch(topic, True)
-
-    async def _switch(self, topic: str, on: bool) -> None:
-        await self._retain(topic, b"ON" if on else b"OFF")
-        (self._on.add if on else self._on.discard)(topic)
-
-    async def _retain(self, topic: str, payload: bytes) -> None:
-        if self._retained.get(topic) != hash(payload):
-            await self._client.publish(topic, payload, qos=1, retain=True)
-            self._retained[topic] = hash(payload)
+        await self._sensors.begin(event)
