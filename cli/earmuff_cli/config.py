@@ -8,24 +8,13 @@ import click
 
 from earmuff.errors import EarmuffError
 
-_LARGEST = 1 << 20
-
 
 def _load(ctx: click.Context, own: click.Parameter, path: Path | None) -> None:
     if path is None:
         return
-    import tomllib
+    from earmuff.toml import read_toml
 
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST + 1)
-        if len(text) > _LARGEST:
-            raise ValueError("larger than 1 MB")
-        table = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise EarmuffError(
-            f'{path}: {error}; settings are TOML in UTF-8, with lines such as name = "kitchen"'
-        ) from error
+    table = read_toml(path)
     if isinstance(table.get(str(ctx.command.name)), dict):
         table |= table.pop(str(ctx.command.name))
     options = {

@@ -61,15 +61,10 @@ def read_audio(
 def read_native(
     source: Source, channel: int | None = None, raw: Pcm | None = None
 ) -> tuple[Audio, int]:
-    """A whole file at its own rate, and that rate. Unlike `native_rate`, it suits a pipe."""
+    """A whole file at its own rate, and that rate."""
     with open_audio(source, raw) as opened:
         rate = opened.sample_rate
         return np.concatenate(list(mono_blocks(opened, rate, channel))), rate
-
-
-def native_rate(source: Source) -> int:
-    with open_audio(source) as opened:
-        return opened.sample_rate
 
 
 def find_audio(paths: Iterable[Source]) -> list[str]:

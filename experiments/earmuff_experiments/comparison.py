@@ -84,7 +84,7 @@ def compare(corpus: Corpus, out: Path, changes: dict[str, Any], pairs: int) -> T
 
 def _plot(scores: dict[tuple[str, Method], dict[str, float]], path: Path) -> None:
     figure = Figure(figsize=(10, 3.7), layout="constrained")
-    panels = figure.subplots(1, len(_LEAKS), sharey=True)
+    (panels,) = figure.subplots(1, len(_LEAKS), sharey=True, squeeze=False)
     for axes, leak in zip(panels, _LEAKS.values(), strict=True):
         axes.axvline(0.5, color="0.7", linestyle=":")
         axes.set(xlabel=leak, xlim=(0.47, 1.03))

@@ -13,7 +13,7 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmuff.audio import find_audio, native_rate, read_audio, read_blocks, read_native
+from earmuff.audio import find_audio, read_audio, read_blocks, read_native
 from earmuff.errors import EarmuffError
 from earmuff.mono import MonoStream
 from earmuff.pcm import Pcm
@@ -117,7 +117,7 @@ def test_any_rate_keeps_its_duration_and_pitch(saved, rate):
     audio = read_audio(path, RATE)
     assert len(audio) == RATE
     assert np.abs(np.fft.rfft(audio)).argmax() == 1000
-    assert native_rate(path) == read_native(path)[1] == rate
+    assert read_native(path)[1] == rate
 
 
 @pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1, 1, -1), (1, -1, 1)])

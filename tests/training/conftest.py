@@ -5,7 +5,7 @@ import soundfile
 from earmuff_training.corpus import load_corpus
 from earmuff_training.recipe import load_recipe, overlay
 
-PITCHES = {"low": 300, "high": 2500, "whine": 6000}
+PITCHES = {"low": 800, "high": 2500, "whine": 6000}
 
 
 @pytest.fixture(scope="session")

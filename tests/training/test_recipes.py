@@ -25,6 +25,13 @@ def test_a_file_saved_on_windows_changes_only_what_it_names(tmp_path):
     assert load_recipe(path).schedule.epochs == 2
 
 
+@pytest.mark.parametrize("base", ["", 'base = "Home"'])
+def test_a_file_starts_from_home_and_may_quote_its_numbers(tmp_path, base):
+    path = tmp_path / "mine.toml"
+    path.write_text(f'{base}\n[schedule]\nlearning_rate = "0.002"')
+    assert load_recipe(path) == load_recipe("home", {"schedule": {"learning_rate": 0.002}})
+
+
 def test_settings_take_toml_or_a_bare_word():
     lines = ["method.name=rdal", "method.gamma = 3", 'data.classes=["a"]', "network.start_from=a/b"]
     assert parse_settings(lines) == {
@@ -45,6 +52,9 @@ def test_settings_take_toml_or_a_bare_word():
         ("[method\n", "TOML"),
         ('base = "mine.toml"', "its own base"),
         ('base = "nothing"', "no such recipe"),
+        ('base = ""', "no such recipe"),
+        pytest.param("a = " + "[" * 5000, "TOML", id="nested"),
+        pytest.param("#" * 2**21, "larger than 1 MB", id="large"),
     ],
 )
 def test_a_wrong_recipe_names_its_fault(tmp_path, text, message):

@@ -60,6 +60,7 @@ def test_missing_data_is_named_before_training(tiny, toy, tmp_path):
         (tiny(), Corpus(toy.events, ()), "needs speech.*data fetch starter"),
         (tiny(), Corpus(only_classes, toy.speech), "none of the classes"),
         (tiny(data={"classes": ["low", "bell"]}), toy, "bell has 0"),
+        (tiny(rules={"Low": {"threshold": 0.9}}), toy, "names Low in rules"),
         (tiny(data={"classes": list(map(str, range(32)))}), toy, "at most 31 classes"),
     ]:
         with pytest.raises(EarmuffError, match=message):

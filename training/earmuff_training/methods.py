@@ -107,7 +107,7 @@ class Private(Adversarial):
             "codes": _cross_entropy(by_code[logits.argmax(dim=-1)], batch.labels)
             + 0.1 * _cross_entropy(by_code, own)
         }
-        if batch.paired and batch.fine is not None:
+        if batch.paired:
             quiet, loud = posteriors.chunk(2)
             losses["pair"] = self.settings.pair_weight * (quiet - loud).abs().sum(dim=-1).mean()
             if self.settings.teach_weight:
@@ -121,8 +121,9 @@ class Private(Adversarial):
             spoken = batch.speech > 0
             hidden = _cross_entropy(logits, batch.labels.where(spoken & (batch.labels > 0), UNSURE))
             losses["miss"] = self.settings.miss_weight * hidden
-            alone = _cross_entropy(logits, batch.labels.where(spoken & (batch.fine == 0), UNSURE))
-            losses["alarm"] = self.settings.alarm_weight * alone
+            if batch.fine is not None:  # only a fine label tells an empty room from other sounds
+                alone = batch.labels.where(spoken & (batch.fine == 0), UNSURE)
+                losses["alarm"] = self.settings.alarm_weight * _cross_entropy(logits, alone)
             losses["aware"] = 0.3 * functional.binary_cross_entropy_with_logits(
                 networks.fine(embeddings)[..., 0], batch.speech
             )

@@ -13,6 +13,7 @@ from earmuff.degradation import Degradation
 from earmuff.errors import EarmuffError
 from earmuff.features import Features
 from earmuff.gate import Rule
+from earmuff.toml import read_toml
 
 NAMED = Path(__file__).parent / "recipes"
 _MAX_BASES = 8
@@ -102,8 +103,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 def load_recipe(name: str | Path, changes: dict[str, Any] | None = None) -> Recipe:
     """Read a named recipe or a TOML file, with `changes` laid over it, table by table."""
+    tables = overlay(_tables(str(name), Path(), 0), changes or {})
     try:
-        return msgspec.convert(overlay(_tables(str(name), Path(), 0), changes or {}), Recipe)
+        return msgspec.convert(tables, Recipe, strict=False)
     except msgspec.ValidationError as error:
         raise EarmuffError(f"{name}: {error}; docs/training.md lists the settings") from error
 
@@ -140,18 +142,17 @@ def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tables(name: str, folder: Path, depth: int) -> dict[str, Any]:
-    """A recipe's own tables over those of its `base`."""
+    """A recipe's own tables over those of its `base`, which for a user's file is `home`."""
     named = named_recipes()
-    path = NAMED / f"{name}.toml" if name in named else folder / name
+    shipped = name.lower() in named
+    path = NAMED / f"{name.lower()}.toml" if shipped else folder / name
     if not path.is_file():
         raise EarmuffError(
-            f"{name}: no such recipe; give a TOML file or one of: {', '.join(named)}"
+            f"{name!r}: no such recipe; give a TOML file or one of: {', '.join(named)}"
         )
     if depth > _MAX_BASES:
         raise EarmuffError(f"{name}: more than {_MAX_BASES} bases deep; is it its own base?")
-    try:
-        tables = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
-        raise EarmuffError(f"{path}: not readable as UTF-8 TOML: {error}") from error
-    base = tables.pop("base", None)
-    return overlay(_tables(str(base), path.parent, depth + 1), tables) if base else tables
+    tables = read_toml(path)
+    if shipped and "base" not in tables:
+        return tables
+    return overlay(_tables(str(tables.pop("base", "home")), path.parent, depth + 1), tables)

@@ -28,12 +28,12 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
     """Train into `folder`, or resume there. The `test` split is never read."""
     training, held_out = corpus.split(*recipe.data.splits), corpus.split("val")
     _check_folder(folder)
-    _check_data(recipe, training)
+    parent = load_bundle(recipe.network.start_from) if recipe.network.start_from else None
+    _check_data(recipe, training, parent)
     source = Mixer(recipe, training, held_out if held_out.speech and held_out.events else None)
     networks = new_networks(recipe, source)
     datasets = set(training.datasets)
-    if recipe.network.start_from:
-        parent = load_bundle(recipe.network.start_from)
+    if parent:
         if parent.manifest.features != recipe.features:
             raise EarmuffError(f"{parent.name} has other features than the recipe; make them equal")
         load_weights(networks, source.labels, parent)
@@ -68,10 +68,17 @@ def _check_folder(folder: Path) -> None:
         raise EarmuffError(f"{folder}: already holds a model; choose another --out, or delete it")
 
 
-def _check_data(recipe: Recipe, corpus: Corpus) -> None:
+def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
     classes = recipe.data.classes
     if not classes or OTHER in classes or len(set(classes)) < len(classes):
         raise EarmuffError(f"the recipe's data.classes must list each class once, but not {OTHER}")
+    # `home`'s rules are inherited, and stay unused where its classes are left out.
+    inherited = {*HOME_CLASSES, *(parent.labels if parent else ())}
+    if unknown := {*recipe.rules, *recipe.data.favoured} - {*classes, *inherited}:
+        raise EarmuffError(
+            f"the recipe names {', '.join(sorted(unknown))} in rules or favoured, but its classes"
+            f" are {', '.join(classes)}"
+        )
     if recipe.method.name == "private" and len(classes) >= MAX_CODES:
         raise EarmuffError(
             f"a private model has at most {MAX_CODES - 1} classes, but got {len(classes)};"

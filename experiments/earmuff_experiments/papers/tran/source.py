@@ -10,7 +10,7 @@ from torch import Tensor
 from earmuff.features import log_mel
 from earmuff.gate import OTHER
 from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, Sample, paired
-from earmuff_training.batches import UNSURE, Batch, Source
+from earmuff_training.batches import Batch, Source
 from earmuff_training.corpus import fingerprint
 from earmuff_training.recipe import Recipe
 
@@ -54,7 +54,6 @@ class ThesisSource(Source):
             features=torch.stack([self._features(sample) for sample in samples]),
             labels=torch.tensor([[self.labels.index(CLASSES[s.label])] for s in samples]),
             speech=torch.tensor([[float(sample.speech is not None)] for sample in samples]),
-            fine=torch.full((len(samples), 1), UNSURE),  # without it, `private` ignores pairs
             paired=pairs,
         )
 
