@@ -1,10 +1,10 @@
-"""Gives devices and viewers their credentials, and takes them back."""
+"""Gives devices and viewers their credentials, takes them back, and retires devices."""
 
 from pathlib import Path
 
 from earmuff.errors import EarmuffError
 from earmuff_cloud.certificates import authority_pem
-from earmuff_cloud.store import credentials
+from earmuff_cloud.store import credentials, devices, events
 from earmuff_cloud.store.database import Store
 from earmuff_protos.address import Address
 from earmuff_protos.enrollment import encode_enrollment
@@ -36,3 +36,11 @@ def enroll_viewer(store: Store, name: str) -> str:
 
 def revoke(store: Store, name: str) -> None:
     credentials.revoke(store, _checked(name))
+
+
+def forget(store: Store, name: str, delete_events: bool) -> int:
+    """Return how many events were deleted."""
+    name = _checked(name)
+    with store.writing() as revisions:
+        devices.forget(store, revisions, name)
+        return events.delete_of(store, name) if delete_events else 0

@@ -22,6 +22,7 @@ from earmuff_cloud.alerts import sensors
 from earmuff_cloud.alerts.discovery import slug
 from earmuff_cloud.alerts.mqtt import Mqtt
 from earmuff_cloud.certificates import server_identity
+from earmuff_cloud.enrollment import forget
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import open_store
@@ -133,6 +134,31 @@ def test_a_short_event_stays_on_for_a_subscriber_that_is_late(
         with Subscriber(broker.port) as late:
             assert eventually(lambda: late.on("earmuff/hall/low/state")) == ["ON"]
             assert eventually(lambda: late.on("earmuff/hall/availability")) == ["online"]
+
+
+def test_a_broker_keeps_nothing_of_a_lost_class_or_a_forgotten_device(tmp_path, store, program):
+    def connect(name, labels):
+        with store.writing() as revisions:
+            devices.report(store, revisions, "r", [Report(name, "offline", "m", labels, True)])
+
+    async def publish(port):
+        async with aiomqtt.Client("127.0.0.1", port) as client:
+            changed = devices.changed_between(store, 0, store.revision())
+            await sensors.Sensors(client).update(changed, ongoing=[])
+
+    with mosquitto(program("mosquitto"), tmp_path) as broker:
+        connect("hall", ["low", "high"])
+        connect("Old room", ["low", "high"])
+        asyncio.run(publish(broker.port))
+        connect("hall", ["low"])
+        connect("Old room", ["low"])
+        forget(store, "Old room", delete_events=False)
+        asyncio.run(publish(broker.port))
+        with Subscriber(broker.port) as late:
+            late.client.publish("end", "of what is retained", qos=1)
+            eventually(lambda: late.on("end"))
+    kept = {CONFIG.format("low"), "earmuff/hall/low/state", "earmuff/hall/availability", "end"}
+    assert {topic for topic, _ in late.messages} == kept
 
 
 def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):

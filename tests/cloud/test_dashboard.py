@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import msgspec
 import numpy as np
 from cloud.servers import Receiver, Subscriber, mosquitto
-from cloud.wire import Link, api, events_of, replay, windows
+from cloud.wire import Link, api, events_of, replay, state_of, windows
 from cloud_process import CloudProcess, earmuff, eventually
 from playwright.sync_api import expect
 from tools.tones import hiss, tone, write
@@ -59,6 +59,16 @@ def test_a_replayed_clip_reaches_the_browser_mqtt_and_a_webhook(tmp_path, tones,
             replay(cloud.start(), tones, "hall", windows("l"))
             expect(page.locator("#feed .event")).to_have_count(2)
             expect(page.locator("#problem")).to_be_hidden()
+
+            page.get_by_role("link", name="hall").click()
+            eventually(lambda: state_of(cloud, "hall") == "offline")
+            cloud.command("forget", "hall")
+            expect(page.locator("#devices")).to_contain_text("No device has connected")
+            expect(page.locator("#feed-card .scope")).to_have_text("")
+            eventually(lambda: heard.on("earmuff/hall/availability")[-1] == "")
+            assert len(events_of(cloud, "hall")) == 2
+            cloud.command("forget", "hall", "--delete-events")
+            expect(page.locator("#feed")).to_contain_text("Nothing heard yet")
 
 
 def test_a_class_is_switched_off_or_given_a_minimum(cloud, tones, name, browser):

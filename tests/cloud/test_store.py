@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from earmuff.errors import EarmuffError
 from earmuff.offline import stream_events
+from earmuff_cloud.enrollment import forget
 from earmuff_cloud.export import csv_text
 from earmuff_cloud.store import deliveries, devices, events
 from earmuff_cloud.store.database import open_store
@@ -146,6 +147,38 @@ def test_a_dead_replica_gives_up_its_devices_and_receivers(store):
     assert devices.all_devices(store)[0].state == "offline"
     assert deliveries.claim(store, "hook", "two") == 7
     assert not deliveries.advance(store, "hook", "one", 9)
+
+
+def test_forgetting_keeps_events_unless_asked_and_spares_other_devices(store, tones):
+    for name in "ab":
+        report(store, "r", name, "offline", connected=True)
+        write(store, heard(tones, name, [1]))
+    devices.set_rule(store, "a", "low", ClassRule(enabled=False))
+    assert forget(store, "a", delete_events=False) == 0
+    assert report(store, "r", "a", "offline") == "forgotten", "an abandoned stream has ended"
+    assert [device.name for device in devices.all_devices(store)] == ["b"]
+    assert stored(store, "a") == [("low", 0, 1)]
+
+    assert forget(store, "a", delete_events=True) == 1
+    assert (stored(store, "a"), stored(store, "b")) == ([], [("low", 0, 1)])
+    assert [row[1] for row in store.rows(Recordings.select())] == ["b"]
+    assert events.counts(store, Filter(), [0, 3600 * 10**6]) == {"low": [1]}
+
+    report(store, "r", "a", "online", connected=True)
+    back = devices.all_devices(store)[0]
+    assert (back.name, back.labels, back.past_labels, back.rules) == ("a", LABELS, [], {})
+
+
+def test_a_connected_device_is_not_forgotten_unless_its_cloud_died(store, tones):
+    store.upsert(Replicas, 1, [("r", 2**62)])
+    report(store, "r", "a", "online", connected=True)
+    write(store, heard(tones, "a", [1]))
+    for name, cause in ("a", "still connected"), ("A", "no device"), ("'; --", "cannot be a name"):
+        with pytest.raises(EarmuffError, match=cause):
+            forget(store, name, delete_events=True)
+    store.run(Replicas.update(seen_us=0))
+    assert forget(store, "a", delete_events=True) == 1
+    assert devices.all_devices(store) == []
 
 
 def test_a_store_from_a_later_release_is_refused(store):

@@ -45,7 +45,7 @@ def retained(device: Device, on: set[str]) -> list[tuple[str, bytes]]:
     """
     shown = {label for label in device.labels if device.rules.get(label, ClassRule()).enabled}
     configs, states = [], []
-    for label in device.labels:
+    for label in [*device.labels, *device.past_labels]:
         config, state = b"", b""
         if label in shown:
             config, state = _config(device, label), b"ON" if label in on else b"OFF"
@@ -54,7 +54,7 @@ def retained(device: Device, on: set[str]) -> list[tuple[str, bytes]]:
     availability = availability_topic(device.name)
     if device.state == "online" or on & shown:
         return [*configs, (availability, b"online"), *states]
-    return [*configs, *states, (availability, b"offline")]
+    return [*configs, *states, (availability, b"" if device.state == "forgotten" else b"offline")]
 
 
 def _node(device: str) -> str:

@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from peewee import chunked
 
+from earmuff.errors import EarmuffError
 from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
 from earmuff_cloud.store.tables import Devices, Replicas
 from earmuff_cloud.times import iso, microseconds, now_us
 
 REPLICA_TIMEOUT_SECONDS = 10
 
-State = Literal["online", "stalled", "offline"]
+State = Literal["online", "stalled", "offline", "forgotten"]
+"""A forgotten device keeps its row, which tells open pages and the broker to drop it."""
 
 
 class ClassRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,6 +34,12 @@ class Device(msgspec.Struct):
     model: str
     labels: list[str]
     rules: dict[str, ClassRule]
+    past_labels: list[str]
+    """The classes that it no longer has, and whose sensors a broker may still hold."""
+
+    def relabel(self, labels: list[str]) -> None:
+        self.past_labels = sorted({*self.past_labels, *self.labels} - set(labels))
+        self.labels = labels
 
     def public(self) -> dict[str, Any]:
         return {
@@ -60,8 +68,10 @@ _rules = msgspec.json.Decoder(dict[str, ClassRule])
 
 def _fetch(store: Store, query: Any) -> list[Device]:
     return [
-        Device(*columns, _labels.decode(labels), _rules.decode(rules))  # type: ignore[call-arg]
-        for *columns, labels, rules in store.rows(query)
+        Device(  # type: ignore[call-arg]
+            *columns, _labels.decode(labels), _rules.decode(rules), _labels.decode(past_labels)
+        )
+        for *columns, labels, rules, past_labels in store.rows(query)
     ]
 
 
@@ -69,13 +79,15 @@ def _save(store: Store, revisions: Revisions, devices: Iterable[Device]) -> None
     rows = []
     for device in devices:
         device.revision = revisions.next()
-        *columns, labels, rules = msgspec.structs.astuple(device)
-        rows.append((*columns, *(msgspec.json.encode(x).decode() for x in (labels, rules))))
+        *columns, labels, rules, past_labels = msgspec.structs.astuple(device)
+        as_json = (msgspec.json.encode(x).decode() for x in (labels, rules, past_labels))
+        rows.append((*columns, *as_json))
     store.upsert(Devices, 1, rows)
 
 
 def all_devices(store: Store) -> list[Device]:
-    return _fetch(store, Devices.select().order_by(Devices.name))
+    query = Devices.select().where(Devices.state != "forgotten")
+    return _fetch(store, query.order_by(Devices.name))
 
 
 def find_devices(store: Store, names: Iterable[str]) -> dict[str, Device]:
@@ -106,15 +118,16 @@ def report(store: Store, revisions: Revisions, replica: str, reports: list[Repor
     for new in reports:
         old = known.get(new.name)
         owner = None if new.state == "offline" else replica
-        if (
-            old is None
-            or new.connected
-            or (old.replica in (None, replica) and (old.state, old.replica) != (new.state, owner))
-        ):
-            rules = old.rules if old else {}
-            changed.append(
-                Device(new.name, 0, new.state, now_us(), owner, new.model, new.labels, rules)
-            )
+        if old and not new.connected:
+            elsewhere = old.replica not in (None, replica)
+            retired = old.state == "forgotten" and new.state != "online"
+            if elsewhere or retired or (old.state, old.replica) == (new.state, owner):
+                continue
+        device = old or Device(new.name, 0, new.state, 0, None, "", [], {}, [])
+        device.state, device.replica, device.since_us = new.state, owner, now_us()
+        device.model = new.model
+        device.relabel(new.labels)
+        changed.append(device)
     _save(store, revisions, changed)
     return [device.name for device in changed if device.state == "offline"]
 
@@ -122,6 +135,10 @@ def report(store: Store, revisions: Revisions, replica: str, reports: list[Repor
 def heartbeat(store: Store, revisions: Revisions, replica: str, leaving: bool = False) -> None:
     """Say that this replica lives, and show the devices of those that died as offline."""
     store.upsert(Replicas, 1, [(replica, 0 if leaving else now_us())])
+    _bury_dead_replicas(store, revisions)
+
+
+def _bury_dead_replicas(store: Store, revisions: Revisions) -> None:
     dead = Replicas.seen_us < now_us() - microseconds(REPLICA_TIMEOUT_SECONDS)
     store.run(Replicas.delete().where(dead))
     living = Replicas.select(Replicas.name)
@@ -132,6 +149,21 @@ def heartbeat(store: Store, revisions: Revisions, replica: str, leaving: bool = 
     for device in orphans:
         device.state, device.replica, device.since_us = "offline", None, now_us()
     _save(store, revisions, orphans)
+
+
+def forget(store: Store, revisions: Revisions, name: str) -> None:
+    """Inside `store.writing()`: drop a device and its rules, until it connects again."""
+    _bury_dead_replicas(store, revisions)  # after a crash, no cloud may be there to do it
+    device = find_devices(store, [name]).get(name)
+    if device is None:
+        raise EarmuffError(f"no device '{name}' has connected; write it as the dashboard does")
+    if device.replica is not None:
+        raise EarmuffError(
+            f"'{name}' is still connected; stop it or `earmuff revoke` it, and try again"
+        )
+    device.state, device.since_us, device.rules = "forgotten", now_us(), {}
+    device.relabel([])
+    _save(store, revisions, [device])
 
 
 def set_rule(store: Store, name: str, label: str, rule: ClassRule) -> Device | None:

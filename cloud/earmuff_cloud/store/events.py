@@ -176,3 +176,11 @@ def delete_before(store: Store, time_us: int) -> int:
         if len(old) < PAGE_ROWS:
             store.run(Recordings.delete().where(Recordings.last_us < time_us))
     return len(old)
+
+
+def delete_of(store: Store, device: str) -> int:
+    """Inside `store.writing()`: delete all of a device's events, and return how many went."""
+    own = Events.device == device
+    tallies.adjust(store, store.rows(Events.select(Events.start_us, Events.label).where(own)), -1)
+    store.run(Recordings.delete().where(Recordings.device == device))
+    return store.run(Events.delete().where(own))

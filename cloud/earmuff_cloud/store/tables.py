@@ -20,7 +20,8 @@ Recordings: Any = Table(
 """How far a recording's events have got. A recording without events has no row."""
 
 Devices: Any = Table(
-    "devices", ("name", "revision", "state", "since_us", "replica", "model", "labels", "rules")
+    "devices",
+    ("name", "revision", "state", "since_us", "replica", "model", "labels", "rules", "past_labels"),
 )
 Replicas: Any = Table("replicas", ("name", "seen_us"))
 Credentials: Any = Table("credentials", ("digest", "name", "role", "created_us", "revoked"))

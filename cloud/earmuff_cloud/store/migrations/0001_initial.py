@@ -51,6 +51,7 @@ def up(migrator: Any, db: Any) -> None:
         model = TextField()
         labels = TextField()
         rules = TextField()
+        past_labels = TextField()
 
     class Replicas(db.Model):
         name = TextField(primary_key=True)

@@ -86,7 +86,10 @@ const loadCounts = throttled(fetchCounts, 3000);
 
 function apply(kind, item) {
   if (backlog) return backlog.push([kind, item]);
-  if (kind === "device") {
+  if (kind === "device" && item.state === "forgotten") {
+    if (item.name === state.chosen) location.hash = "";
+    load(); // its events may have gone too
+  } else if (kind === "device") {
     if (!state.devices.has(item.name)) loadTimeline();
     state.devices.set(item.name, item);
   } else if (!state.chosen || item.device === state.chosen) {
