@@ -3,7 +3,12 @@
 import asyncio
 import itertools
 import json
+import os
 import re
+import select
+import signal
+import socket
+import struct
 import subprocess
 from contextlib import closing
 
@@ -62,7 +67,7 @@ def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
 
             broker.stop()  # and it forgets what it had retained
             replay(cloud, tones, "hall", windows("l"))
-            cloud.stop()
+            assert cloud.stop() == 0
             with Subscriber(broker.start().port) as heard:
                 cloud.start()
                 missed = eventually(lambda: heard.on("earmuff/hall/event"))
@@ -159,6 +164,33 @@ def test_a_broker_keeps_nothing_of_a_lost_class_or_a_forgotten_device(tmp_path, 
             eventually(lambda: late.on("end"))
     kept = {CONFIG.format("low"), "earmuff/hall/low/state", "earmuff/hall/availability", "end"}
     assert {topic for topic, _ in late.messages} == kept
+
+
+def test_a_reset_behind_an_unread_message_is_noticed(tmp_path, program):
+    with (
+        mosquitto(program("mosquitto"), tmp_path) as broker,
+        Subscriber(broker.port) as heard,
+        socket.create_server(("127.0.0.1", 0)) as relay,
+        CloudProcess(tmp_path, "--mqtt", f"127.0.0.1:{relay.getsockname()[1]}") as cloud,
+        relay.accept()[0] as near,
+        socket.create_connection(("127.0.0.1", broker.port)) as far,
+    ):
+
+        def relay_until_quiet():
+            while ready := select.select([near, far], [], [], 0.2)[0]:
+                (far if ready[0] is near else near).sendall(ready[0].recv(4096))
+
+        eventually(lambda: relay_until_quiet() or heard.on("earmuff/status"))
+        cloud.process.send_signal(signal.SIGSTOP)
+        os.waitpid(cloud.process.pid, os.WUNTRACED)
+        heard.client.publish("homeassistant/status", "offline", qos=1)
+        near.sendall(far.recv(4096))
+        near.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        near.close()
+        cloud.process.send_signal(signal.SIGCONT)
+        eventually(lambda: "alerts wait" in cloud.log or "Traceback" in cloud.log)
+        assert "Traceback" not in cloud.log
+        assert "timed out" not in cloud.log
 
 
 def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):
