@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from _cloud import EARMUFF, running_cloud
+from peewee import SQL
 
 from earmuff.bundle import load_bundle
 from earmuff_cloud.store import devices
@@ -88,7 +89,11 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         store = open_store(Path(name), options.database)
+        if store.revision():
+            parser.error("--database is in use; give an empty one, as it gets synthetic events")
         fill(store, options.events, options.devices, options.days)
+        if options.database:  # or autovacuum would do it at some point during the timings
+            store.run(SQL("VACUUM ANALYZE"))
         store.close()
         print(f"{options.events} events of {options.devices} devices in {options.days} days")
         database = ["--database", options.database] if options.database else []
