@@ -19,7 +19,7 @@ from earmuff_attacker.protocol import (
 from earmuff_attacker.results import RUNS, SPANS, Audit, Data, Leak, Row
 from earmuff_attacker.wiretap import Target
 from earmuff_training.corpus import Corpus
-from earmuff_training.holdout import trained_on
+from earmuff_training.holdout import held_out, trained_on
 
 PRESENCE_TOPICS = ("event_under", "event_over", "other", "quiet")
 
@@ -33,7 +33,7 @@ def run_audit(
     seed: int = 0,
 ) -> Audit:
     """Audit a bundle on one split of `corpus`. `report.save_audit` writes the result."""
-    audited, control = corpus.split(split), load_bundle(control)
+    audited, control = held_out(bundle, corpus, split)[0], load_bundle(control)
     own = bundle.manifest.degradation
     targets = {
         "degraded": Target(bundle, own),

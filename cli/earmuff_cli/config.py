@@ -1,6 +1,7 @@
 """`--config FILE`: a command's options from a TOML file, under the environment and the flags."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,10 @@ def _convert(ctx: click.Context, option: click.Option, value: Any) -> Any:
     if any(isinstance(item, list | dict) for item in values):
         raise click.BadParameter("expected a single value")
     if isinstance(value, bool) and not option.is_flag:
-        raise click.BadParameter("expected a name or a number, but got true or false")
-    typed = [str(item) for item in values]
+        if not isinstance(option.flag_value, str):
+            raise click.BadParameter("expected a name or a number, but got true or false")
+        values = [option.flag_value if value else ""]
+    typed = [os.path.expanduser(str(item)) for item in values]  # noqa: PTH111, as not all are paths
     return option.type_cast_value(ctx, typed if option.multiple else typed[0])
 
 

@@ -24,6 +24,12 @@ class Commands(click.Group):
             return None
         return importlib.import_module(f"{commands.__name__}.{cmd_name}").command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Whole summaries, where click would cut them at the line's end."""
+        found = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        with formatter.section("Commands"):
+            formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in found.items() if c])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -41,7 +47,7 @@ class Commands(click.Group):
             extra = "train" if name in {*_TRAINING, "data", "evaluate"} else "cloud"
             raise click.ClickException(
                 f"`earmuff {name}` needs {error.name}, which comes with the {extra} extra;"
-                f" in earmuff's source folder, run: pip install '.[{extra}]'"
+                f" in earmuff's source folder, run: pip install -e '.[{extra}]'"
             ) from error
 
 
@@ -49,7 +55,7 @@ class Commands(click.Group):
 @click.version_option(package_name="earmuff")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """Sound event detection for homes, on a server that does not learn that anyone spoke."""
+    """Sound event detection for homes, on a server that should not learn that anyone spoke."""
     # The pipeline's matrices are so small that further threads only spin. NumPy is not loaded yet.
     if ctx.invoked_subcommand not in _TRAINING:
         for name in _BLAS_THREADS:

@@ -28,7 +28,10 @@ class Feed:
     def __init__(self, blocks: Blocks) -> None:
         self.last_sign_of_life = now()
         self._queue: queue.Queue[Block | Exception] = queue.Queue(int(LEAD_SECONDS / PIECE_SECONDS))
-        threading.Thread(target=self._fill, args=(blocks,), name="capture", daemon=True).start()
+        self.thread = threading.Thread(
+            target=self._fill, args=(blocks,), name="capture", daemon=True
+        )
+        self.thread.start()
 
     def get(self, timeout: float) -> Block | None:
         """The next block if it comes in time. Raises the source's error, or EOFError at its end."""

@@ -53,8 +53,11 @@ class Link:
         return f"{self.cloud} over {'TLS' if self.authority else 'plain text (loopback)'}"
 
     def identity(self, encoder_hash: str) -> str:
-        """Differs wherever codes that were made for one link must not go down another."""
-        parts = repr((self.name, str(self.cloud), self.authority, encoder_hash))
+        """Differs wherever codes that were made for one link must not go down another.
+
+        A cloud is known by its authority wherever it moves, and on loopback by its port.
+        """
+        parts = repr((self.name, self.authority or self.cloud.port, encoder_hash))
         return hashlib.sha256(parts.encode()).hexdigest()[:16]
 
     def open_channel(self) -> grpc.Channel:
@@ -71,7 +74,8 @@ class Link:
         if re.search("CERTIFICATE_VERIFY_FAILED|verification (check )?failed", details):
             return Failure(
                 f"{cloud} has an untrusted certificate: it is not the cloud that enrolled this"
-                f" device, or this clock is wrong; check the address, or {_ENROLL}",
+                f" device, or this clock is wrong; check the address, or {_ENROLL}"
+                " (give enroll the cloud's --data-dir or --config)",
                 refused=True,
             )
         if "WRONG_VERSION_NUMBER" in details:
@@ -83,7 +87,8 @@ class Link:
             return self.unreachable(cause[0] if cause else "its name is unknown")
         if "failed to connect" in details and not self.authority:
             return Failure(
-                f"{cloud} hung up; if it uses TLS, this device has no credential: {_ENROLL}"
+                f"{cloud} hung up; check that this is not the dashboard's port."
+                f" If it uses TLS, this device has no credential: {_ENROLL}"
             )
         return self.unreachable(details or code.name)
 

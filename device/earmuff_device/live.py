@@ -60,6 +60,8 @@ class Live:
             pass
         finally:
             self._end_recording()
+            if self._settings.mic:
+                feed.thread.join(_POLL_SECONDS)  # so that the microphone is closed before the exit
 
     def _play(self, block: Block) -> None:
         seconds = len(block.audio) / self._settings.bundle.sample_rate

@@ -7,8 +7,8 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earmuff.audio import STDIN
@@ -78,25 +78,38 @@ def check_audit(settings: Settings) -> Verdict:
 @contextmanager
 def claim_spool(settings: Settings) -> Iterator[Path]:
     """Keep other processes out of this device's folder, and remove it if it ends up empty."""
-    folder, descriptor = settings.spool_folder, None
+    folder = settings.spool_folder
+    # A cloud's first enrolment locks out plain text, and what was spooled meanwhile is still its.
+    plain = replace(settings, link=replace(settings.link, authority=b"")).spool_folder
+    if not folder.exists():
+        with suppress(OSError), _locked(plain):
+            plain.rename(folder)
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            stack.enter_context(_locked(folder))
+        except BlockingIOError as error:
+            raise EarmuffError(
+                f"a device named {settings.link.name!r} is already running here for this cloud;"
+                " stop it, or give this one another --name"
+            ) from error
+        except OSError:
+            pass  # the spool reports it, and works from memory
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise EarmuffError(
-            f"a device named {settings.link.name!r} is already running here for this cloud;"
-            " stop it, or give this one another --name"
-        ) from error
-    except OSError:
-        pass  # the spool reports it, and works from memory
-    try:
-        yield folder
+        yield
     finally:
-        with suppress(OSError):
-            folder.rmdir()
-        if descriptor is not None:
-            os.close(descriptor)
+        os.close(descriptor)
 
 
 def report_other_spools(folder: Path) -> None:

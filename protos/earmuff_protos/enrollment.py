@@ -17,8 +17,10 @@ def decode_enrollment(text: str) -> Enrollment:
     """Read the line, even if an editor wrapped it, or raise a ValueError that does not quote it."""
     text = "".join(text.lstrip("\ufeff").split())
     remedy = "copy the whole line that `earmuff enroll NAME` prints on the cloud"
+    if not text:
+        raise ValueError(f"the enrolment is empty; {remedy}")
     if not text.startswith(PREFIX):
-        raise ValueError(f"an enrolment starts with '{PREFIX}'; {remedy}")
+        raise ValueError(f"an enrolment is UTF-8 text that starts with '{PREFIX}'; {remedy}")
     try:
         found = Enrollment.FromString(base64.urlsafe_b64decode(text.removeprefix(PREFIX) + "=="))
     except (ValueError, DecodeError):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from cloud_process import CloudProcess, earmuff
-from device.rig import stored
+from device.rig import scene, stored
 
 from earmuff.errors import EarmuffError
 from earmuff_device.link import choose_link
@@ -81,6 +81,19 @@ def test_a_revoked_device_is_stopped_in_mid_stream(device, secure_cloud):
     secure_cloud.revoke("porch")
     run.wait_for("revoked")
     assert run.finish() == 1
+
+
+def test_what_was_spooled_before_enrolling_arrives_after(device, secure_cloud):
+    pipe = ["--file", "-", "--raw", "s16le:16000"]
+    refused = device(secure_cloud.address, "--name", "loft", "--patience", 1, *pipe)
+    refused.feed(scene())
+    assert refused.finish() == 1
+    assert "stay in the spool" in refused.log
+    moved = secure_cloud.address.replace("127.0.0.1", "localhost")
+    enrolled = device(None, "--enrollment", secure_cloud.enroll("loft"), "--cloud", moved, *pipe)
+    enrolled.feed(scene()[:8000])
+    assert enrolled.finish() == 0, enrolled.log
+    assert [event[0] for event in stored(secure_cloud, "loft")] == ["low", "high", "low"]
 
 
 def test_plain_text_off_loopback_is_refused_before_any_connection():

@@ -60,7 +60,7 @@ def test_a_bundle_that_cannot_stream_is_reported_once(run, recording, tmp_path):
 
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "earmuff_training.evaluation", None)
-    assert "pip install '.[train]'" in run("evaluate").stderr
+    assert "pip install -e '.[train]'" in run("evaluate").stderr
 
 
 def test_a_name_that_is_not_utf8_survives(spawn, bundle, recording):

@@ -1,12 +1,16 @@
+import shutil
+import subprocess
 from collections import Counter
 
 import numpy as np
 import pytest
 from tools import tones
 
+from earmuff.errors import EarmuffError
 from earmuff_training import acoustics, scenes
-from earmuff_training.corpus import load_corpus
+from earmuff_training.corpus import clip_audio, load_corpus
 from earmuff_training.evaluation import alarms, evaluate
+from earmuff_training.holdout import provenance
 from earmuff_training.intervals import balanced_share, bootstrap, rate, share
 
 
@@ -61,19 +65,44 @@ def test_speech_alarms_are_runs_per_hour(bundle, sounds, talk):
 @pytest.mark.parametrize(
     ("data", "split", "expected"),
     [
-        ({"splits": ["train"], "datasets": ["renamed"]}, None, False),
-        ({"splits": ["train", "val"], "datasets": ["renamed"]}, None, True),
-        ({"splits": ["train", "val"]}, "val", True),
+        ({"splits": ["train"], "datasets": ["renamed"]}, "val", False),
+        ({"splits": ["train", "val"], "datasets": ["renamed"]}, "val", True),
         ({"splits": ["train"], "datasets": ["renamed"]}, "all", True),
         ({"splits": ["train", "val"], "datasets": ["esc50"]}, "val", False),
     ],
 )
-def test_contamination_is_reported(run, sounds, tmp_path, data, split, expected):
-    model = tones.tone_bundle(tmp_path, data).path
-    options = ["--seeds=1", "--quick", *([f"--split={split}"] if split else [])]
-    report = run("evaluate", "--data", sounds, "--model", model, *options).stdout
-    assert f" on {split or 'val'}:" in report
+def test_a_split_that_was_trained_on_is_reported(run, sounds, tmp_path, data, split, expected):
+    for name in ("train", "val"):
+        shutil.copytree(sounds / "low", tmp_path / "data" / name / "low")
+    model = tones.tone_bundle(tmp_path / "model", data).path
+    options = ["--model", model, "--seeds=1", "--quick", f"--split={split}"]
+    report = run("evaluate", "--data", tmp_path / "data", *options).stdout
+    assert f" on {split}:" in report
     assert ("CONTAMINATED" in report) == expected
+
+
+def test_loose_clips_that_were_trained_on_are_known_wherever_they_move(run, sounds, tmp_path):
+    model = tones.tone_bundle(tmp_path / "model", provenance(load_corpus([sounds]))).path
+    moved = shutil.copytree(sounds, tmp_path / "renamed")
+    command = ["evaluate", "--data", moved, "--model", model, "--seeds=1", "--quick", "--json"]
+    assert "was trained on these sounds" in run(*command).stderr
+    for index in range(5):
+        tones.write(moved / f"low/new{index}.wav", tones.tone(501 + index))
+    (fair,), (whole,) = run(*command).rows, run(*command, "--split=all").rows
+    assert (fair["clips"], fair["contaminated"]) == (5, False)
+    assert (whole["clips"], whole["contaminated"]) == (17, True)
+
+
+def test_a_phones_recording_is_read(sounds, tmp_path, program):
+    (tmp_path / "low").mkdir()
+    convert = [program("ffmpeg"), "-v", "error", "-i", sounds / "low/0.wav", "-ar", "48000"]
+    subprocess.run([*convert, tmp_path / "low/Memo 1.M4A"], check=True)
+    (tmp_path / "low/broken.m4a").write_bytes(b"\0\0\0\x1cftypM4A ")
+    memo, broken = sorted(load_corpus([tmp_path]).events, key=lambda clip: clip.path.name)
+    audio = clip_audio(memo)
+    assert np.abs(np.fft.rfft(audio, 16000)).argmax() == 500
+    with pytest.raises(EarmuffError, match=r"broken\.m4a: ffmpeg cannot read"):
+        clip_audio(broken)
 
 
 def test_speech_without_sounds_is_refused(run, bundle, talk):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path, user_data_path
 
 from earmuff.arrays import Audio
-from earmuff.audio import read_audio
+from earmuff.audio import UNSUPPORTED_SUFFIXES, read_audio
 from earmuff.errors import EarmuffError
 from earmuff_training.datasets.clips import Clip, EventClip, SpeechClip
 from earmuff_training.datasets.layouts import read_dataset
@@ -93,7 +94,8 @@ def clip_audio(clip: EventClip | SpeechClip, sample_rate: int = 16000) -> Audio:
     with suppress(OSError):
         if len(audio := np.fromfile(cached, np.float32)):
             return audio
-    audio = read_audio(clip.path, sample_rate)
+    read = _read_with_ffmpeg if clip.path.suffix.lower() in UNSUPPORTED_SUFFIXES else read_audio
+    audio = read(clip.path, sample_rate)
     with suppress(OSError):
         cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=cached.parent) as folder:
@@ -101,3 +103,17 @@ def clip_audio(clip: EventClip | SpeechClip, sample_rate: int = 16000) -> Audio:
             draft.write_bytes(audio.tobytes())
             draft.replace(cached)
     return audio
+
+
+def _read_with_ffmpeg(path: Path, sample_rate: int) -> Audio:
+    """What phones record, and libsndfile cannot read."""
+    with tempfile.TemporaryDirectory() as folder:
+        wav = Path(folder, "clip.wav")
+        command = ["ffmpeg", "-nostdin", "-i", f"file:{path}", "-c:a", "pcm_f32le", str(wav)]
+        try:
+            subprocess.run(command, capture_output=True, check=True)
+        except FileNotFoundError as error:
+            raise EarmuffError(f"{path}: needs ffmpeg; install it, or convert to WAV") from error
+        except subprocess.CalledProcessError as error:
+            raise EarmuffError(f"{path}: ffmpeg cannot read it; copy it again") from error
+        return read_audio(wav, sample_rate)

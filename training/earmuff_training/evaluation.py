@@ -105,6 +105,11 @@ def evaluate(
     data, split = held_out(bundle, corpus, split)
     truths = {clip: class_of(clip.label, bundle.labels) or "" for clip in data.events}
     truths = {clip: truth for clip, truth in truths.items() if truth in bundle.labels}
+    if not truths and split == "val" and corpus.events and trained_on(bundle, corpus):
+        raise EarmuffError(
+            f"{bundle.name} was trained on these sounds; give --data some that it has not heard,"
+            " or score them all the same with --split all"
+        )
     if not truths:
         raise EarmuffError(
             f"the {split} split has no labelled sounds for {bundle.name}; name the clips' folders"

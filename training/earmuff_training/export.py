@@ -3,7 +3,7 @@
 import copy
 import logging
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -51,7 +51,7 @@ def export_bundle(
     folder: Path,
     credits: Sequence[str] = (),
     terms: str = "",
-    datasets: Iterable[str] = (),
+    provenance: Mapping[str, list[str]] | None = None,
 ) -> Bundle:
     """Write F and C as a bundle, and refuse it unless ONNX Runtime agrees with PyTorch."""
     networks = copy.deepcopy(networks).cpu().eval()
@@ -79,8 +79,7 @@ def export_bundle(
     described = msgspec.to_builtins(recipe)
     del described["rules"]
     described["data"]["fine_labels"] = list(networks.fine_labels)
-    if datasets:
-        described["data"]["datasets"] = sorted(datasets)
+    described["data"] |= provenance or {}
     described["network"]["start_from"] = Path(recipe.network.start_from).name
     manifest = Manifest(
         labels=tuple(labels),

@@ -148,7 +148,7 @@ def _tables(name: str, folder: Path, depth: int) -> dict[str, Any]:
     path = NAMED / f"{name.lower()}.toml" if shipped else folder / name
     if not path.is_file():
         raise EarmuffError(
-            f"{name!r}: no such recipe; give a TOML file or one of: {', '.join(named)}"
+            f"{name!r}: no such recipe, file or folder; the named recipes are {', '.join(named)}"
         )
     if depth > _MAX_BASES:
         raise EarmuffError(f"{name}: more than {_MAX_BASES} bases deep; is it its own base?")

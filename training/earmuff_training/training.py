@@ -16,6 +16,7 @@ from earmuff_training.corpus import Corpus
 from earmuff_training.curves import write_curves
 from earmuff_training.encoders import ThesisEncoder
 from earmuff_training.export import export_bundle, load_weights
+from earmuff_training.holdout import provenance
 from earmuff_training.loop import CHECKPOINT, fit, new_networks
 from earmuff_training.mixing import Mixer
 from earmuff_training.recipe import Recipe
@@ -32,19 +33,18 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
     _check_data(recipe, training, parent)
     source = Mixer(recipe, training, held_out if held_out.speech and held_out.events else None)
     networks = new_networks(recipe, source)
-    datasets = set(training.datasets)
     if parent:
         if parent.manifest.features != recipe.features:
             raise EarmuffError(f"{parent.name} has other features than the recipe; make them equal")
         load_weights(networks, source.labels, parent)
-        datasets |= set(parent.manifest.recipe["data"].get("datasets", ()))
     elif isinstance(networks.encoder, ThesisEncoder):
         features = next(source.batches(0)).features
         deviation, mean = torch.std_mean(features, dim=(0, 1, 2))
         networks.encoder.mean, networks.encoder.deviation = mean, deviation.clamp(min=1)
     write_curves(fit(recipe, networks, source, folder), folder)
-    credits, terms = data_credits(datasets), data_terms(datasets)
-    bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, datasets)
+    learnt = provenance(training, parent)
+    credits, terms = data_credits(learnt["datasets"]), data_terms(learnt["datasets"])
+    bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, learnt)
     if bundle.manifest.discrete and held_out.speech:
         return calibrate(bundle, held_out.speech, recipe.calibration.speech_alarms_per_hour)
     return bundle
@@ -52,6 +52,7 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
 
 def with_available_classes(recipe: Recipe, corpus: Corpus) -> Recipe:
     """Leave out those of `home`'s classes that the data has no clips for, unless that is all."""
+    _check_speech(corpus.split(*recipe.data.splits))
     counts = _clip_counts(corpus.split(*recipe.data.splits), recipe.data.classes)
     kept = tuple(name for name in recipe.data.classes if counts[name] or name not in HOME_CLASSES)
     return replace(recipe, data=replace(recipe.data, classes=kept)) if kept else recipe
@@ -66,6 +67,11 @@ def _check_folder(folder: Path) -> None:
         raise EarmuffError(f"{folder}: is one of earmuff's own bundles; choose another --out")
     if (folder / MANIFEST).exists() and not (folder / CHECKPOINT).exists():
         raise EarmuffError(f"{folder}: already holds a model; choose another --out, or delete it")
+
+
+def _check_speech(corpus: Corpus) -> None:
+    if not corpus.speech:
+        raise EarmuffError(f"training needs speech, to learn to ignore it; {_FETCH}")
 
 
 def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
@@ -84,8 +90,7 @@ def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
             f"a private model has at most {MAX_CODES - 1} classes, but got {len(classes)};"
             " merge some, or leave some out"
         )
-    if not corpus.speech:
-        raise EarmuffError(f"training needs speech, to learn to ignore it; {_FETCH}")
+    _check_speech(corpus)
     counts = _clip_counts(corpus, classes)
     if few := [f"{name} has {counts[name]}" for name in classes if counts[name] < LEAST_CLIPS]:
         raise EarmuffError(

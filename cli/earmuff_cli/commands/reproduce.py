@@ -77,7 +77,7 @@ def degradation(**given: Any) -> None:
     if not all(map(find_spec, ("transformers", "jiwer"))):
         raise EarmuffError(
             "this paper needs transformers and jiwer, which come with the reproduce extra;"
-            " in earmuff's source folder, run: pip install '.[reproduce]'"
+            " in earmuff's source folder, run: pip install -e '.[reproduce]'"
         )
     from earmuff_experiments.papers.liang import reproduce
 

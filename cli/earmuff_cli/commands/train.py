@@ -34,7 +34,9 @@ def command(
     folder of your own sounds with one subfolder per class, to add them to `home`.
     """
     import json
+    import shlex
 
+    from earmuff.gate import Rule
     from earmuff_attacker.audit import run_audit
     from earmuff_attacker.protocol import FULL, QUICK
     from earmuff_attacker.report import save_audit
@@ -54,14 +56,29 @@ def command(
     if dropped := [name for name in asked.data.classes if name not in recipe.data.classes]:
         click.echo(f"Left out, for lack of clips: {', '.join(dropped)}", err=True)
     click.echo(f"Classes: {', '.join(recipe.data.classes)}", err=True)
-    bundle = train_bundle(recipe, corpus, out)
+    try:
+        bundle = train_bundle(recipe, corpus, out)
+    except KeyboardInterrupt:
+        click.echo("Stopped. Run the same command again to go on from the last epoch.", err=True)
+        raise
+    for name, rule in bundle.manifest.rules.items():
+        if rule.threshold > recipe.rules.get(name, Rule()).threshold:
+            click.echo(
+                f"Speech set off {name}, so its threshold rose to {rule.threshold}", err=True
+            )
     click.echo(f"Exported to {out}; loss curves are in {out / 'losses.png'}", err=True)
     result: dict[str, Any] = {"bundle": str(out), "labels": bundle.labels, "passed": None}
-    text = f"{out}: not audited yet; run: earmuff audit --model {out}"
+    later = ["earmuff", "audit", "--model", str(out), *(f"--data={path}" for path in data)]
+    text = f"{out}: not audited yet; run: {shlex.join(later)}"
     if not no_audit:
         quick = quick_audit or recipe.network.encoder == "thesis"  # whose full audit takes hours
         audit = run_audit(bundle, corpus, "val", QUICK if quick else FULL)
         click.echo(f"Report: {save_audit(audit, bundle.path)}", err=True)
         result |= {"passed": audit.passed, "headline": audit.headline}
         text = summary(audit)
+        if audit.passed:
+            model = shlex.quote(str(out))
+            text += (
+                f"\nTo use it, start both `earmuff cloud` and `earmuff device` with --model {model}"
+            )
     click.echo(json.dumps(result) if as_json else text)
