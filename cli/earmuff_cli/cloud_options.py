@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from earmuff_cli.config import Command, config
+
 if TYPE_CHECKING:
     from earmuff_protos.address import Address
 
@@ -31,6 +33,7 @@ data_dir = click.option(
     "--data-dir",
     type=click.Path(path_type=Path),
     default=_default_data_dir,
+    callback=lambda _, __, path: path.expanduser(),
     envvar="EARMUFF_CLOUD_DATA_DIR",
     help="The cloud's store and keys.  [default: ~/.local/share/earmuff/cloud]",
 )
@@ -40,3 +43,8 @@ database = click.option(
     envvar="EARMUFF_CLOUD_DATABASE",
     help="postgresql://USER:PASSWORD@HOST/NAME  [default: SQLite in the data folder]",
 )
+
+
+def store(command: Command) -> Command:
+    """The options of a command that works on a cloud's store."""
+    return data_dir(database(config("cloud", only=("data-dir", "database"))(command)))

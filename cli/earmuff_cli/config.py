@@ -2,22 +2,28 @@
 
 import difflib
 import os
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from earmuff.errors import EarmuffError
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 
-def _load(ctx: click.Context, own: click.Parameter, path: Path | None) -> None:
+
+def _load(
+    ctx: click.Context, own: click.Parameter, path: Path | None, of: str, only: Collection[str]
+) -> None:
     if path is None:
         return
     from earmuff.toml import read_toml
 
     table = read_toml(path)
-    if isinstance(table.get(str(ctx.command.name)), dict):
-        table |= table.pop(str(ctx.command.name))
+    if isinstance(table.get(of), dict):
+        table |= table.pop(of)
     options = {
         option.opts[0].removeprefix("--"): option
         for option in ctx.command.params
@@ -26,6 +32,8 @@ def _load(ctx: click.Context, own: click.Parameter, path: Path | None) -> None:
     ctx.default_map = {}
     for key, value in table.items():
         name = key.lower().replace("_", "-")
+        if only and name not in only:
+            continue
         if name not in options:
             near = difflib.get_close_matches(name, options, 1) or options
             raise EarmuffError(f"{path}: no setting {key!r}; use {', '.join(near)}")
@@ -48,11 +56,14 @@ def _convert(ctx: click.Context, option: click.Option, value: Any) -> Any:
     return option.type_cast_value(ctx, typed if option.multiple else typed[0])
 
 
-config = click.option(
-    "--config",
-    type=click.Path(path_type=Path),
-    callback=_load,
-    is_eager=True,
-    expose_value=False,
-    help="A TOML file that sets any of these options.",
-)
+def config(of: str, only: Collection[str] = ()) -> Callable[[Command], Command]:
+    """The option for the settings file of a command. Another command may take `only` some."""
+    taken = f"for its {' and '.join(only)}" if only else "which may set any of these options"
+    return click.option(
+        "--config",
+        type=click.Path(path_type=Path),
+        callback=partial(_load, of=of, only=only),
+        is_eager=True,
+        expose_value=False,
+        help=f"The {of}'s TOML file, {taken}.",
+    )

@@ -38,6 +38,19 @@ def test_an_enrolled_device_streams_and_no_secret_is_kept(secure, tones):
     assert not any(path.stat().st_mode & 0o077 for path in files)
 
 
+def test_enrolling_twice_or_to_no_file_loses_no_credential(secure, tones, tmp_path):
+    settings, out = tmp_path / "cloud.toml", tmp_path / "attic.txt"
+    settings.write_text(f'[cloud]\nData_Dir = "{secure.data_dir}"\nlogin = true\n')
+    enroll = "enroll", "attic", "--cloud", secure.address, "--config", settings, "--out"
+    assert earmuff(*enroll, settings / "no/folder").returncode == 1
+    first, second = earmuff(*enroll, out), earmuff(*enroll, out)
+    assert (first.returncode, first.stdout, second.returncode) == (0, "", 1)
+    assert not out.stat().st_mode & 0o077
+    attic = decode_enrollment(out.read_text())
+    assert attempt(attic.cloud, tones, "attic", windows("l"), **keys(attic))[0] == StatusCode.OK
+    assert len(secure.events("--device", "attic", "--label", "Low")) == 1
+
+
 def test_each_refusal_gives_its_reason(secure, tones, tmp_path):
     good = keys(secure.kitchen)
     for name, change, status, reason in [

@@ -51,6 +51,8 @@ def test_flags_beat_the_environment_which_beats_the_file(settle):
     assert settle(f"[device]\n{toml}", EARMUFF_DEVICE_NAME="hall").link.name == "hall"
     flagged = settle(toml, "--name", "porch", "--file", "a", "b", EARMUFF_DEVICE_NAME="hall")
     assert (flagged.link.name, flagged.mic, flagged.files) == ("porch", None, ("a", "b"))
+    assert settle("mic = true").mic == "default"
+    assert settle('file = "~/a.wav"').files == (str(Path.home() / "a.wav"),)
     assert settle('file = "a b.wav"').files == ("a b.wav",)
     assert settle('allow-leaky = "false"', "--mic").allow_leaky is False
 
@@ -61,7 +63,7 @@ def test_flags_beat_the_environment_which_beats_the_file(settle):
         ('nmae = "x"', "no setting 'nmae'; use name"),
         ("name = kitchen", "line 1"),
         ('channel = "left"', "channel: 'left' is not"),
-        ("mic = true", "mic: expected a name or a number, but got true"),
+        ("name = true", "name: expected a name or a number, but got true"),
         ("name = [1]", "single value"),
         ('mic = "a"\nfile = ["b"]', "not both"),
         ('mic = "a"\nspool-mb = nan', "--spool-mb"),

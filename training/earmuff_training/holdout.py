@@ -51,7 +51,7 @@ def held_out(bundle: Bundle, corpus: Corpus, split: str | None = None) -> tuple[
 def trained_on(bundle: Bundle, corpus: Corpus) -> list[str]:
     """The datasets of which `corpus` holds a clip or a split that the bundle was trained on."""
     splits = _data(bundle).get("splits", ["train"])
-    by_split = (*(clip for clip in corpus.events if not _is_loose(clip)), *corpus.speech)
+    by_split = tuple(clip for clip in corpus.events if not _is_loose(clip)) + corpus.speech
     datasets = {clip.dataset for clip in by_split if clip.split in splits}
     known = {dataset for dataset in datasets if _may_know(bundle, dataset)}
     return sorted(known | {clip.dataset for clip in _learnt(bundle, corpus)})

@@ -40,7 +40,7 @@ class _Pool:
     ) -> None:
         self.size, self._uses = size, uses
         self.mined: deque[int] = deque(maxlen=_MINED_STEMS)
-        self.returning: Sequence[int] = ()  # those mined before this epoch
+        self.returning: tuple[int, ...] = ()  # those mined before this epoch
         self.stem = lru_cache(size + size // 2)(
             lambda number: make(np.random.default_rng([*seed, number]))
         )

@@ -91,7 +91,7 @@ if TYPE_CHECKING:
     envvar="EARMUFF_CLOUD_JSON",
     help="Print the addresses, and log, as JSON Lines.",
 )
-@config
+@config("cloud")
 def command(log_level: str, as_json: bool, **chosen: Any) -> None:
     """Classify devices' codes, and store, show and announce the events.
 

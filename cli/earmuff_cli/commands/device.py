@@ -80,7 +80,7 @@ _STRONGEST_FIRST = (
     show_default=True,
 )
 @options.as_json
-@config
+@config("device")
 def command(
     mic: str | None,
     file: tuple[str, ...],

@@ -1,4 +1,5 @@
 import json
+import shlex
 import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,14 +23,19 @@ if TYPE_CHECKING:
     callback=cloud_options.to_address,
     help="Where the device finds this cloud.  [default: this host's name, port 50051]",
 )
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the line to a file that only you can read, instead of printing it.",
+)
 @click.option("--viewer", is_flag=True, help="Make a password that reads events instead.")
 @click.option("--list", "show_all", is_flag=True, help="Show who is enrolled.")
-@cloud_options.data_dir
-@cloud_options.database
+@cloud_options.store
 @options.as_json
 def command(
     name: str | None,
     cloud: "Address",
+    out: Path | None,
     viewer: bool,
     show_all: bool,
     data_dir: Path,
@@ -40,7 +46,8 @@ def command(
 
     The line holds a credential. It is shown only once, and `earmuff revoke` ends it.
     """
-    from earmuff_cloud.enrollment import enroll_device, enroll_viewer
+    from earmuff_cloud.enrollment import enroll_device, enroll_viewer, revoke
+    from earmuff_cloud.secret_files import write_secret
     from earmuff_cloud.store.database import open_store
 
     if show_all == (name is not None):
@@ -54,14 +61,23 @@ def command(
     else:
         kind, secret = "enrollment", enroll_device(store, data_dir, name, cloud)
         listen = cloud if cloud.is_loopback else f"0.0.0.0:{cloud.port}"
+        given = shlex.quote(out.name) if out else "FILE_OR_LINE"
         hint = (
-            f"Keep this line secret. On the device, which will connect to {cloud}:\n"
-            "  earmuff device --mic --enrollment FILE_OR_LINE\n"
+            f"Keep it secret. On the device, which will connect to {cloud}:\n"
+            f"  earmuff device --mic --enrollment {given}\n"
             "Here, unless the cloud already runs with TLS:\n"
             f"  earmuff cloud --listen {listen}"
         )
-    click.echo(json.dumps({"name": name, kind: secret}) if as_json else secret)
-    click.echo(hint, err=True)
+    line = json.dumps({"name": name, kind: secret}) if as_json else secret
+    if out is None:
+        click.echo(line)
+    else:
+        try:
+            write_secret(out, f"{line}\n".encode())
+        except EarmuffError:
+            revoke(store, name)  # nobody has the credential, so leave the name free
+            raise
+    click.echo(f"Enrolled '{name}' in {store.name}.\n{hint}", err=True)
 
 
 def _show(store: "Store", as_json: bool) -> None:

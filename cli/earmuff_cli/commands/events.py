@@ -10,8 +10,7 @@ TABLE_ROWS = 50
 
 
 @click.command("events")
-@cloud_options.data_dir
-@cloud_options.database
+@cloud_options.store
 @click.option("--device", multiple=True, help="Only this device; repeat it for several.")
 @click.option("--label", multiple=True, help="Only this class; repeat it for several.")
 @click.option("--since", metavar="TIME", help="2027-01-31, 2027-01-31T18:00Z, or 90m, 12h, 7d ago.")
@@ -53,7 +52,8 @@ def command(
             "--device and --label take printable text; check the terminal's encoding"
         )
     since_us, until_us = (None if text is None else parse_time(text) for text in (since, until))
-    wanted = Filter(device, label, since_us, until_us)
+    as_stored = ("_".join(name.lower().replace("-", " ").split()) for name in label)
+    wanted = Filter(device, tuple(dict.fromkeys([*label, *as_stored])), since_us, until_us)
     store = open_store(data_dir, database, create=False)
     render = export.json_lines if as_json else export.csv_text if as_csv else export.table_lines
     note = None

@@ -8,8 +8,7 @@ from earmuff_cli import cloud_options
 @click.command("forget")
 @click.argument("name")
 @click.option("--delete-events", is_flag=True, help="Also delete its stored events, for good.")
-@cloud_options.data_dir
-@cloud_options.database
+@cloud_options.store
 def command(name: str, delete_events: bool, data_dir: Path, database: str | None) -> None:
     """Remove a retired device from the dashboard and from Home Assistant.
 

@@ -7,8 +7,7 @@ from earmuff_cli import cloud_options
 
 @click.command("revoke")
 @click.argument("name")
-@cloud_options.data_dir
-@cloud_options.database
+@cloud_options.store
 def command(name: str, data_dir: Path, database: str | None) -> None:
     """End a device's or a viewer's credential. Its stored events stay."""
     from earmuff_cloud.enrollment import revoke
