@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 from torch.nn import functional
 
 from earmuff_experiments import synthetic
@@ -23,16 +24,22 @@ STEPS = 4
 
 
 class TimedMixer(Mixer):
-    """Keeps each epoch's seconds in all, and those spent on making batches."""
+    """Keeps each epoch's seconds: in all, waiting for batches, and of CPU time making them."""
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         began = resumed = time.perf_counter()
-        self.mixing = 0.0
+        self.waiting = self.mixing = 0.0
         for batch in super().batches(epoch):
-            self.mixing += time.perf_counter() - resumed
+            self.waiting += time.perf_counter() - resumed
             yield batch
             resumed = time.perf_counter()
         self.total = time.perf_counter() - began
+
+    def _batch(self, step: int) -> tuple:
+        began = time.thread_time()
+        made = super()._batch(step)
+        self.mixing += time.thread_time() - began
+        return made
 
 
 class Fixed(Source):
@@ -62,15 +69,19 @@ def mixing(folder: Path) -> None:
     source = TimedMixer(recipe, corpus)
     train(recipe, source)
     print(
-        f"home, on {name}: {source.total / 150 * 1000:.0f} ms a step, of which mixing and features"
-        f" take {source.mixing / source.total:.0%} (target: at most 25%)"
+        f"home, on {name}: {source.total / 150 * 1000:.0f} ms a step, of which"
+        f" {source.waiting / source.total:.0%} is waiting for mixing and features (target: at most"
+        f" 25%); they take {source.mixing / 150 * 1000:.0f} ms of another core"
     )
 
 
 def plain_step_seconds() -> float:
-    """The thesis's layers in PyTorch's default layout, precision and allocator settings."""
+    """The thesis's layers with PyTorch's default kernels, layout, precision and allocator."""
     networks = new_networks(load_recipe("thesis"), Fixed())
     encoder, batch = networks.encoder, Fixed.batch
+    for index, layer in enumerate(encoder.convolutions):
+        if isinstance(layer, nn.Conv2d):
+            encoder.convolutions[index] = nn.Conv2d(layer.in_channels, layer.out_channels, 3, 1, 1)
     optimiser = torch.optim.SGD(networks.parameters(), 0.01, 0.9)
     images = batch.features.reshape(64, 1, 100, 64)
     for _ in range(2):

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from earmuff.features import Features
+from earmuff_training.winograd import Convolution3x3
 
 
 class Encoder(nn.Module, ABC):
@@ -48,7 +49,7 @@ class ThesisEncoder(Encoder):
         self.register_buffer("deviation", torch.ones(features.mels))
         layers: list[nn.Module] = []
         for inputs, outputs in [(features.channels, 64), (64, 128), (128, 256), (256, 512)]:
-            layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True)]
+            layers += [Convolution3x3(inputs, outputs), nn.ReLU(inplace=True)]
             layers += [nn.BatchNorm2d(outputs), nn.MaxPool2d(2)]
         self.convolutions = nn.Sequential(*layers[:-1])
         self.project = nn.Linear(512, embedding_dim)
