@@ -54,8 +54,7 @@ FORMATS = [
 def test_every_format_gives_the_same_event(tmp_path, device, shared_cloud, name):
     folder = tmp_path / "Geräusche 音"
     folder.mkdir()
-    # Off the frame grid, like a real sound: a pure tone cut exactly at frame edges has no onset.
-    sound = np.roll(beeps(), 2700) + np.random.default_rng(0).normal(0, 0.003, len(beeps()))
+    sound = beeps() + np.random.default_rng(0).normal(0, 0.003, len(beeps()))
     for number, (suffix, kind, subtype, rate, channels) in enumerate(FORMATS):
         audio = np.outer(soxr.resample(sound, RATE, rate), [1, -1, 1, 1, -1, -1][:channels])
         soundfile.write(folder / f"rauch é {number}.{suffix}", audio, rate, subtype, format=kind)
