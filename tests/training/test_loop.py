@@ -99,5 +99,7 @@ def test_voices_that_raise_events_are_remembered(tiny, toy):
 def test_calibration_raises_only_the_class_that_speech_sets_off():
     speech = np.tile(np.array([1, 0, 0], "f4"), (7200, 1))
     speech[100:700:100] = [[1 - p, p, 0] for p in (0.52, 0.57, 0.62, 0.67, 0.72, 0.77)]
-    rules = tighten([Rule()] * 3, [speech], alarms_per_hour=2)
+    rules = tighten([Rule()] * 3, [speech], 2, [1, 2])
     assert [rule.threshold for rule in rules] == [0.5, 0.7, 0.5]
+    assert tighten([Rule()] * 3, [speech], 2, [1, 2], ceiling=0.6)[1].threshold == 0.6
+    assert tighten([Rule()] * 3, [speech], 2, [2]) == [Rule()] * 3

@@ -1,50 +1,76 @@
-"""Raises a trained model's thresholds until held-out speech rarely sets it off."""
+"""Raises a trained model's thresholds until held-out speech and other sounds rarely set it off."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 import numpy as np
 
-from earmuff.arrays import Floats
+from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle, save_bundle
 from earmuff.degradation import StreamDegrader
 from earmuff.embedder import EncoderStream
 from earmuff.features import HOP_SECONDS
-from earmuff.gate import Gate, Rule
-from earmuff_training.corpus import SpeechClip
-from earmuff_training.scenes import speech_scenes
+from earmuff.gate import OTHER, Gate, Rule
+from earmuff_training import scenes
+from earmuff_training.classes import class_of
+from earmuff_training.corpus import Corpus
+from earmuff_training.recipe import Calibration
 
 _SEEDS = 2
+_MOST_SOUNDS = 2000
+_CEILING_FOR_SOUNDS = 0.9  # some other sounds are too like a class for any useful threshold
 
 
-def calibrate(bundle: Bundle, speech: Sequence[SpeechClip], alarms_per_hour: float) -> Bundle:
-    """Rewrite the bundle's rules so that `speech`, dry and through rooms, stays within a budget."""
+def calibrate(bundle: Bundle, held_out: Corpus, budget: Calibration) -> Bundle:
+    """Rewrite the bundle's rules so that speech, dry and through rooms, stays within a budget.
+
+    A class that came without a rule also gets a budget on other sounds, since speech changes
+    which of them raise a false alarm.
+    """
     manifest, rate = bundle.manifest, bundle.sample_rate
-    heard = []
-    for seed in range(_SEEDS):
-        for room in (False, True):
-            for scene in speech_scenes(speech, rate, seed, room):
-                rng = np.random.default_rng(scene.degradation_seed)
-                audio = StreamDegrader(manifest.degradation, rate, rng).push(scene.audio, last=True)
-                heard.append(EncoderStream(bundle).push(audio, last=True))
-    rules = tighten([manifest.rule(label) for label in bundle.labels], heard, alarms_per_hour)
+
+    def hear(audio: Audio, seed: int) -> Floats:
+        degrader = StreamDegrader(manifest.degradation, rate, np.random.default_rng(seed))
+        return EncoderStream(bundle).push(degrader.push(audio, last=True), last=True)
+
+    rules = [manifest.rule(label) for label in bundle.labels]
+    if new := [c for c, label in enumerate(bundle.labels) if c and label not in manifest.rules]:
+        clips = [c for c in held_out.events if class_of(c.label, bundle.labels) == OTHER]
+        clips = clips[:: len(clips) // _MOST_SOUNDS + 1]
+        played = (scenes.EventScene(clip, scenes.Voices([]), rate, 0) for clip in clips)
+        sounds = [hear(scene.audio(scenes.Condition()), scene.degradation_seed) for scene in played]
+        allowed = budget.false_alarm_share * len(sounds) * len(new)
+        rules = tighten(rules, sounds, allowed, new, _CEILING_FOR_SOUNDS)
+    speech = [
+        hear(scene.audio, scene.degradation_seed)
+        for seed in range(_SEEDS)
+        for room in (False, True)
+        for scene in scenes.speech_scenes(held_out.speech, rate, seed, room)
+    ]
+    hours = sum(map(len, speech)) * HOP_SECONDS / 3600
+    rules = tighten(rules, speech, budget.speech_alarms_per_hour * hours, range(1, len(rules)))
     named = dict(zip(bundle.labels[1:], rules[1:], strict=True))
     return save_bundle(bundle.path, msgspec.structs.replace(manifest, rules=named), {})
 
 
-def tighten(rules: Sequence[Rule], speech: Sequence[Floats], alarms_per_hour: float) -> list[Rule]:
-    """Step up the threshold of the class with the most alarms until the total is within budget.
+def tighten(
+    rules: Sequence[Rule],
+    heard: Sequence[Floats],
+    allowed: float,
+    codes: Collection[int],
+    ceiling: float = 0.99,
+) -> list[Rule]:
+    """Of `codes`, step up the threshold of the one with the most alarms until few enough are left.
 
-    `speech` holds the encoder's probabilities, (windows, classes), for each recording.
+    `heard` holds the encoder's probabilities, (windows, classes), for each recording.
     """
     rules = list(rules)
-    allowed = alarms_per_hour * sum(map(len, speech)) * HOP_SECONDS / 3600
     while True:
         counts = np.zeros(len(rules), int)
-        for probabilities in speech:
-            codes = Gate(rules).push(probabilities, last=True)
-            counts += np.bincount(codes[np.diff(codes, prepend=0) != 0], minlength=len(rules))
-        counts[[code == 0 or rule.threshold >= 0.99 for code, rule in enumerate(rules)]] = 0
+        for probabilities in heard:
+            sent = Gate(rules).push(probabilities, last=True)
+            counts += np.bincount(sent[np.diff(sent, prepend=0) != 0], minlength=len(rules))
+        counts[[c not in codes or rule.threshold >= ceiling for c, rule in enumerate(rules)]] = 0
         if counts.sum() <= allowed:
             return rules
         worst = int(counts.argmax())

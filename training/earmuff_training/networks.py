@@ -67,8 +67,8 @@ class Networks(nn.Module):
     def device_outputs(self, embeddings: Tensor) -> Tensor:
         """(..., dim) -> the embeddings themselves, or (..., codes) of probabilities.
 
-        Speech makes a sound less sure, and the codes that then go missing would give it away. So
-        where someone speaks, `other` is made less likely.
+        Speech hides some events and raises others, and either would give it away. So where someone
+        speaks, the odds of `other` are moved to balance the two.
         """
         if self.quantiser is None:
             return embeddings

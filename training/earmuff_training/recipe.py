@@ -79,10 +79,11 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """For a private model. `lenience` lowers the logit of `other` where someone speaks."""
+    """For a private model. `lenience` is taken off the logit of `other` where someone speaks."""
 
-    lenience: Weight = 0
+    lenience: Annotated[float, Meta(ge=-10, le=10)] = 0
     speech_alarms_per_hour: Weight = 6
+    false_alarm_share: Share = 0.01
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -46,7 +46,7 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
     credits, terms = data_credits(learnt["datasets"]), data_terms(learnt["datasets"])
     bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, learnt)
     if bundle.manifest.discrete and held_out.speech:
-        return calibrate(bundle, held_out.speech, recipe.calibration.speech_alarms_per_hour)
+        return calibrate(bundle, held_out, recipe.calibration)
     return bundle
 
 

@@ -64,7 +64,8 @@ def command(
     for name, rule in bundle.manifest.rules.items():
         if rule.threshold > recipe.rules.get(name, Rule()).threshold:
             click.echo(
-                f"Speech set off {name}, so its threshold rose to {rule.threshold}", err=True
+                f"Raised the threshold of {name} to {rule.threshold}, against false alarms",
+                err=True,
             )
     click.echo(f"Exported to {out}; loss curves are in {out / 'losses.png'}", err=True)
     result: dict[str, Any] = {"bundle": str(out), "labels": bundle.labels, "passed": None}
