@@ -149,7 +149,10 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--hours", type=int, default=24)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary, CloudProcess(Path(temporary)) as cloud:
+    with (
+        tempfile.TemporaryDirectory() as temporary,
+        CloudProcess(Path(temporary), "--log-level", "error") as cloud,
+    ):
         folder, devices = Path(temporary), []
         cloud_options = ["--cloud", cloud.address, "--state-dir", folder, "--allow-leaky"]
 
