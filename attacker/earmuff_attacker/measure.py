@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
-import torch
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -20,6 +19,7 @@ from earmuff_attacker.results import Leak
 from earmuff_attacker.sample import Sample, gather
 from earmuff_attacker.wiretap import Heard, Target, listen, schedule
 from earmuff_training.corpus import Corpus
+from earmuff_training.hardware import torch_threads
 from earmuff_training.intervals import Estimate, bootstrap
 
 _MOST_THREADS = 8
@@ -113,17 +113,14 @@ def _rounded(auc: Estimate, hits: float) -> tuple[float, float, float, float]:
 def _workers() -> Iterator[Callable[[Callable, Sequence, str], Iterable]]:
     """Threads, since ONNX Runtime, NumPy and the learners all release the interpreter's lock."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    torch_threads = torch.get_num_threads()
-    torch.set_num_threads(1)
     # OpenMP's limit is per thread, and that of BLAS is for the process.
     pool = ThreadPoolExecutor(
         min(cores or 1, _MOST_THREADS), initializer=threadpool_limits, initargs=(1, "openmp")
     )
-    try:
-        with threadpool_limits(1, "blas"):
+    with torch_threads(1), threadpool_limits(1, "blas"):
+        try:
             yield lambda work, jobs, what: tqdm(
                 pool.map(work, jobs), what, len(jobs), leave=False, disable=None
             )
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(torch_threads)
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,9 +1,9 @@
 """Which of a model's classes a dataset's label belongs to."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from earmuff.gate import OTHER
+from earmuff.names import plain_name
 
 HOME_CLASSES: Mapping[str, tuple[str, ...]] = {
     "dog_bark": ("dog",),
@@ -47,13 +47,6 @@ _FSD50K_PARENTS = {
 
 _ALIASES = {alias: name for name, aliases in HOME_CLASSES.items() for alias in aliases}
 _ALIASES |= FSD50K_CLASSES
-
-
-def plain_name(text: str) -> str:
-    """`Dog Bark` and `dog-bark` are both `dog_bark`."""
-    folded = unicodedata.normalize("NFKC", text).lower()
-    kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
-    return "_".join("".join(kept).split())
 
 
 def fsd50k_label(labels: Sequence[str]) -> str | None:

@@ -19,14 +19,22 @@ def training_device(busy_cores: int = 0) -> Iterator[torch.device]:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(max(threads - busy_cores, 1))
+    # NumPy's threads would only spin, on the cores that PyTorch's need.
+    with (
+        torch_threads(max(torch.get_num_threads() - busy_cores, 1)),
+        ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1),
+    ):
+        yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
-        # NumPy's threads would only spin, on the cores that PyTorch's need.
-        with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
-            yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
 
 
 def autocast(device: torch.device) -> torch.autocast:

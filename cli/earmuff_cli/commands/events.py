@@ -39,6 +39,7 @@ def command(
     if not database:
         # peewee loads every driver that it finds, and this one would double the time to start.
         sys.modules.setdefault("psycopg", None)  # type: ignore[arg-type]
+    from earmuff.names import plain_name
     from earmuff_cloud import export
     from earmuff_cloud.listing import list_events
     from earmuff_cloud.store.database import open_store
@@ -52,8 +53,9 @@ def command(
             "--device and --label take printable text; check the terminal's encoding"
         )
     since_us, until_us = (None if text is None else parse_time(text) for text in (since, until))
-    as_stored = ("_".join(name.lower().replace("-", " ").split()) for name in label)
-    wanted = Filter(device, tuple(dict.fromkeys([*label, *as_stored])), since_us, until_us)
+    wanted = Filter(
+        device, tuple(dict.fromkeys([*label, *map(plain_name, label)])), since_us, until_us
+    )
     store = open_store(data_dir, database, create=False)
     render = export.json_lines if as_json else export.csv_text if as_csv else export.table_lines
     note = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from earmuff.audio import find_audio
 from earmuff.errors import EarmuffError
-from earmuff_training.classes import plain_name
+from earmuff.names import plain_name
 from earmuff_training.datasets import official
 from earmuff_training.datasets.clips import Clip, EventClip, SpeechClip
 from earmuff_training.datasets.manifests import SPEECH, read_manifest

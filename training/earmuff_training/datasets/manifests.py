@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from earmuff.errors import EarmuffError
-from earmuff_training.classes import plain_name
+from earmuff.names import plain_name
 from earmuff_training.datasets.clips import Clip, EventClip, SpeechClip
 from earmuff_training.datasets.splits import SPLIT_NAMES
 from earmuff_training.datasets.tables import Row, read_table

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from earmuff.audio import find_audio
 from earmuff.errors import EarmuffError
-from earmuff_training.classes import fsd50k_label, plain_name
+from earmuff.names import plain_name
+from earmuff_training.classes import fsd50k_label
 from earmuff_training.datasets.clips import Clip, EventClip, SpeechClip
 from earmuff_training.datasets.manifests import audio_path, fold_of
 from earmuff_training.datasets.tables import read_table

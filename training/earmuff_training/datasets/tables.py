@@ -11,7 +11,7 @@ from pathlib import Path
 import charset_normalizer
 
 from earmuff.errors import EarmuffError
-from earmuff_training.classes import plain_name
+from earmuff.names import plain_name
 
 COLUMNS = {
     "path": ("path", "filepath", "file", "filename", "fname", "audiopath", "audiofile", "audio"),
