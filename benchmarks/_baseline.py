@@ -11,7 +11,7 @@ import librosa
 import numpy as np
 from onnx import numpy_helper, parser
 
-from earmuff.runtime import open_session
+from earmuff.pipeline.runtime import open_session
 
 SAMPLE_RATE = 44100
 

@@ -24,8 +24,8 @@ from _cloud import running_cloud
 from prometheus_client.parser import text_string_to_metric_families
 
 from earmuff.bundle import load_bundle
-from earmuff.features import HOP_SECONDS, WINDOW_SECONDS
-from earmuff_cloud.certificates import authority_pem
+from earmuff.pipeline.features import HOP_SECONDS, WINDOW_SECONDS
+from earmuff_cloud.access.certificates import authority_pem
 from earmuff_cloud.store import credentials, events
 from earmuff_cloud.store.database import open_store
 from earmuff_protos.address import parse_address

@@ -13,11 +13,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, load_corpus
 from earmuff_experiments import synthetic
-from earmuff_training.batches import Batch, Source
-from earmuff_training.corpus import Corpus, EventClip, SpeechClip, load_corpus
-from earmuff_training.loop import fit, new_networks
-from earmuff_training.mixing import Mixer
+from earmuff_training.fitting.batches import Batch, Source
+from earmuff_training.fitting.loop import fit, new_networks
+from earmuff_training.mixing.mixer import Mixer
 from earmuff_training.recipe import Recipe, load_recipe
 
 STEPS = 4

@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 import soxr
 
-import earmuff.runtime  # noqa: F401  (turns off ONNX Runtime's telemetry before Piper loads it)
+import earmuff.pipeline.runtime  # noqa: F401  (turns off ONNX Runtime's telemetry before Piper loads it)
 
 OUT = Path(__file__).parent / "earmuff_experiments" / "attack_demo" / "voices"
 RATE = 16000

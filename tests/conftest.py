@@ -42,7 +42,7 @@ def corpus_dir() -> Path:
 
 @pytest.fixture(scope="session")
 def corpus(corpus_dir: Path):
-    from earmuff_training.corpus import load_corpus
+    from earmuff_data.datasets.corpus import load_corpus
 
     return load_corpus([corpus_dir])
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from earmuff.arrays import Floats
 from earmuff.errors import EarmuffError
-from earmuff_training.discriminate import fit_discriminator
+from earmuff_training.fitting.discriminate import fit_discriminator
 
 _GENERATOR = threading.Lock()  # PyTorch has one random generator for all threads
 

@@ -19,7 +19,7 @@ def _load(
 ) -> None:
     if path is None:
         return
-    from earmuff.toml import read_toml
+    from earmuff.text.toml import read_toml
 
     table = read_toml(path)
     if isinstance(table.get(of), dict):

@@ -8,13 +8,13 @@ from typing import Any
 import click
 
 from earmuff.arrays import Codes
-from earmuff.audio import find_audio, read_blocks
+from earmuff.audio.files import find_audio, read_blocks
+from earmuff.audio.pcm import Pcm
 from earmuff.bundle import Bundle
-from earmuff.degradation import Method
 from earmuff.embedder import Embedder
 from earmuff.errors import EarmuffError
 from earmuff.offline import stream_codes
-from earmuff.pcm import Pcm
+from earmuff.pipeline.degradation import Method
 
 Row = dict[str, Any]
 

@@ -16,11 +16,13 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud import ingest, ports, watch
-from earmuff_cloud.access import Refusal
+from earmuff_cloud import ports
+from earmuff_cloud.access.certificates import Identity, server_identity
+from earmuff_cloud.access.checks import Refusal
 from earmuff_cloud.alerts.receivers import alert_jobs
-from earmuff_cloud.certificates import Identity, server_identity
-from earmuff_cloud.models import load_models
+from earmuff_cloud.ingest import service as ingest
+from earmuff_cloud.ingest.models import load_models
+from earmuff_cloud.readers import watch
 from earmuff_cloud.settings import DEFAULT_HTTP, Settings
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import credentials, events

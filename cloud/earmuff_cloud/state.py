@@ -2,12 +2,12 @@
 
 import secrets
 
-from earmuff_cloud.feed import Feed
+from earmuff_cloud.ingest.models import Model
+from earmuff_cloud.ingest.recorder import Recorder
+from earmuff_cloud.ingest.streams import Streams
 from earmuff_cloud.metrics import Metrics
-from earmuff_cloud.models import Model
-from earmuff_cloud.recorder import Recorder
+from earmuff_cloud.readers.feed import Feed
 from earmuff_cloud.store.database import Store
-from earmuff_cloud.streams import Streams
 
 
 class Cloud:

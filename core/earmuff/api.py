@@ -17,14 +17,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earmuff.arrays import Audio, Codes
-from earmuff.audio import Opened, Source, mono_blocks, read_blocks, read_native
+from earmuff.audio.channels import MOST_CHANNELS, check_layout, piece_frames
+from earmuff.audio.degraded import choose_steps
+from earmuff.audio.files import Opened, Source, mono_blocks, read_blocks, read_native
 from earmuff.bundle import SHIPPED, Bundle, Model, load_bundle
-from earmuff.degradation import Method, degrade_clip
 from earmuff.errors import EarmuffError
-from earmuff.events import Event
-from earmuff.listening import choose_steps
-from earmuff.mono import MOST_CHANNELS, check_layout, piece_frames
 from earmuff.offline import Window, stream_codes, stream_events, stream_windows
+from earmuff.pipeline.degradation import Method, degrade_clip
+from earmuff.pipeline.events import Event
 
 _STREAM_METHODS = ("none", "shuffle", "replace")
 _PIECES_PER_BLOCK = 80

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from earmuff.degradation import Degradation
 from earmuff.errors import EarmuffError
-from earmuff.features import Features
-from earmuff.gate import OTHER, Rule
-from earmuff.runtime import Session, open_session
+from earmuff.pipeline.degradation import Degradation
+from earmuff.pipeline.features import Features
+from earmuff.pipeline.gate import OTHER, Rule
+from earmuff.pipeline.runtime import Session, open_session
 
 FORMAT_VERSION = 1
 MAX_CODES = 32

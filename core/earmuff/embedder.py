@@ -7,11 +7,11 @@ import numpy as np
 
 from earmuff.arrays import Audio, Codes, Floats
 from earmuff.bundle import ENCODER, MANIFEST, Bundle
-from earmuff.degradation import Degradation, Method, StreamDegrader
 from earmuff.errors import EarmuffError
-from earmuff.features import log_mel
-from earmuff.gate import Gate
-from earmuff.runtime import bind
+from earmuff.pipeline.degradation import Degradation, Method, StreamDegrader
+from earmuff.pipeline.features import log_mel
+from earmuff.pipeline.gate import Gate
+from earmuff.pipeline.runtime import bind
 
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from earmuff.arrays import Audio, Codes
 from earmuff.bundle import Bundle
-from earmuff.classifier import class_scores
-from earmuff.degradation import Method
 from earmuff.embedder import Embedder
 from earmuff.errors import EarmuffError
-from earmuff.events import SCORE_DIGITS, Event, EventTracker
-from earmuff.features import HOP_SECONDS
+from earmuff.pipeline.classifier import class_scores
+from earmuff.pipeline.degradation import Method
+from earmuff.pipeline.events import SCORE_DIGITS, Event, EventTracker
+from earmuff.pipeline.features import HOP_SECONDS
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from earmuff.features import HOP_SECONDS
+from earmuff.pipeline.features import HOP_SECONDS
 
 log = logging.getLogger(__name__)
 

@@ -5,17 +5,17 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from earmuff.classifier import code_dtype
 from earmuff.embedder import Embedder
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.classifier import code_dtype
 from earmuff.verdict import Verdict
 from earmuff_device.clocks import next_tick, now
-from earmuff_device.live import Live
-from earmuff_device.outbox import Outbox
-from earmuff_device.replay import OnFile, Replay
+from earmuff_device.link.uplink import Uplink
 from earmuff_device.service import catch_signals, notify, save_memory
 from earmuff_device.settings import Settings, check_audit, claim_spool, report_other_spools
-from earmuff_device.uplink import Uplink
+from earmuff_device.sources.live import Live
+from earmuff_device.sources.replay import OnFile, Replay
+from earmuff_device.spool.outbox import Outbox
 from earmuff_device.view import Monitor, on_screen
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import numpy as np
 
 from earmuff.arrays import Audio
 from earmuff.embedder import Embedder
-from earmuff.features import HOP_SECONDS
-from earmuff_device.outbox import Stamped
+from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_device.settings import Settings
+from earmuff_device.spool.outbox import Stamped
 from earmuff_device.view import Monitor
 from earmuff_protos.v1.ingest_pb2 import FLAG_LAST, FLAG_NONE
 

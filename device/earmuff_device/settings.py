@@ -11,13 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from earmuff.audio import STDIN
+from earmuff.audio.files import STDIN
+from earmuff.audio.pcm import Pcm
 from earmuff.bundle import Bundle
-from earmuff.degradation import Method
 from earmuff.errors import EarmuffError
-from earmuff.pcm import Pcm
+from earmuff.pipeline.degradation import Method
 from earmuff.verdict import Verdict, read_verdict
-from earmuff_device.link import Link
+from earmuff_device.link.connection import Link
 
 log = logging.getLogger(__name__)
 

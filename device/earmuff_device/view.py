@@ -11,8 +11,8 @@ import numpy as np
 
 from earmuff.arrays import Audio, Codes, Floats
 from earmuff.bundle import Bundle
-from earmuff.classifier import class_scores
-from earmuff.gate import OTHER
+from earmuff.pipeline.classifier import class_scores
+from earmuff.pipeline.gate import OTHER
 
 FLOOR_DB = -80.0
 _BAR_CELLS = 30

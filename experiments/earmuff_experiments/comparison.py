@@ -7,13 +7,13 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from earmuff.bundle import Bundle, load_bundle
-from earmuff.degradation import Method
-from earmuff_attacker.audit import measure_leaks
-from earmuff_attacker.protocol import Size
+from earmuff.pipeline.degradation import Method
+from earmuff_attacker.audit.protocol import Size
+from earmuff_attacker.audit.run import measure_leaks
+from earmuff_data.datasets.corpus import Corpus, fingerprint
+from earmuff_evaluation.evaluation import evaluate
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.tables import Number, Row, Table
-from earmuff_training.corpus import Corpus, fingerprint
-from earmuff_training.evaluation import evaluate
 from earmuff_training.recipe import load_recipe, overlay
 from earmuff_training.training import train_bundle
 

@@ -9,7 +9,7 @@ def toy_dir(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def toy_corpus(toy_dir):
-    from earmuff_training.corpus import load_corpus
+    from earmuff_data.datasets.corpus import load_corpus
 
     return load_corpus([toy_dir])
 

@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from earmuff.errors import EarmuffError
-from earmuff_attacker import scoring
-from earmuff_attacker.attackers import attackers, count_table
+from earmuff_attacker.audit import scoring
+from earmuff_attacker.audit.attackers import attackers, count_table
+from earmuff_attacker.audit.measure import attack
+from earmuff_attacker.audit.protocol import Size
+from earmuff_attacker.audit.sample import Sample
 from earmuff_attacker.discriminator import detect_speech
-from earmuff_attacker.measure import attack
-from earmuff_attacker.protocol import Size
-from earmuff_attacker.sample import Sample
 
 SIZE = Size(pairs=0, minutes=0, steps=200, draws=40)
 

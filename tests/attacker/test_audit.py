@@ -10,17 +10,18 @@ from attacker import toys
 from click.testing import CliRunner
 
 from earmuff.bundle import load_bundle, save_bundle
-from earmuff.degradation import Degradation
 from earmuff.errors import EarmuffError
-from earmuff.features import Features
+from earmuff.pipeline.degradation import Degradation
+from earmuff.pipeline.features import Features
 from earmuff.verdict import read_verdict
-from earmuff_attacker import audit as auditing
-from earmuff_attacker import protocol, report
-from earmuff_attacker.audit import measure_leaks, run_audit
-from earmuff_attacker.summary import summary
-from earmuff_attacker.wiretap import Target
+from earmuff_attacker.audit import protocol
+from earmuff_attacker.audit import run as auditing
+from earmuff_attacker.audit.playback import Target
+from earmuff_attacker.audit.run import measure_leaks, run_audit
+from earmuff_attacker.report import page as report
+from earmuff_attacker.report.summary import summary
 from earmuff_cli.main import main
-from earmuff_training.corpus import Corpus
+from earmuff_data.datasets.corpus import Corpus
 
 
 @pytest.fixture(scope="module")

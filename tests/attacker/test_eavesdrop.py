@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 from cloud_process import earmuff
 
-from earmuff_attacker.capture import new_capture
-from earmuff_attacker.eavesdrop import Traffic, eavesdrop, read_traffic
-from earmuff_attacker.turns import Turn, read_turns
+from earmuff_attacker.intercept.capture import new_capture
+from earmuff_attacker.intercept.train import Traffic, eavesdrop, read_traffic
+from earmuff_attacker.intercept.turns import Turn, read_turns
 from earmuff_cli.main import main
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Window
 

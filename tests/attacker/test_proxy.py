@@ -12,8 +12,8 @@ from cloud_process import EARMUFF, PATIENCE_SECONDS, CloudProcess, earmuff
 from tools.tones import hiss, tone, tone_bundle, write
 
 from earmuff.embedder import Embedder
-from earmuff_attacker.capture import read_capture
-from earmuff_attacker.eavesdrop import read_traffic
+from earmuff_attacker.intercept.capture import read_capture
+from earmuff_attacker.intercept.train import read_traffic
 from earmuff_cli.main import main
 from earmuff_protos.enrollment import decode_enrollment
 

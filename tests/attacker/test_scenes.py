@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from tools.tones import LABELS, RATE
 
-from earmuff_attacker import scenes
-from earmuff_attacker.cast import deal, recording
-from earmuff_attacker.stage import Stage
-from earmuff_training.acoustics import level_db
-from earmuff_training.classes import HOME_CLASSES
+from earmuff_attacker.audit import scenes
+from earmuff_attacker.audit.folds import deal, recording
+from earmuff_attacker.audit.stage import Stage
+from earmuff_data.datasets.classes import HOME_CLASSES
+from earmuff_data.scenes.acoustics import level_db
 
 
 def take(script, corpus, index=0, labels=LABELS):

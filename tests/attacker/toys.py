@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tools.tones import HZ, _model, hiss, tone, tone_bundle, write
 
 from earmuff.bundle import CLASSIFIER, ENCODER, Bundle, save_bundle
-from earmuff.features import Features, mel_frequencies
-from earmuff_attacker.protocol import Size
+from earmuff.pipeline.features import Features, mel_frequencies
+from earmuff_attacker.audit.protocol import Size
 
 TINY = Size(pairs=90, minutes=12, steps=100, draws=10)
 WORDS = {"yes": 1300, "no": 2200}

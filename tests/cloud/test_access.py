@@ -7,7 +7,7 @@ from cloud_process import CloudProcess, earmuff
 from grpc import StatusCode
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.certificates import authority_pem, server_identity
+from earmuff_cloud.access.certificates import authority_pem, server_identity
 from earmuff_protos.enrollment import decode_enrollment
 from earmuff_protos.v1.events_pb2 import WatchRequest
 from earmuff_protos.v1.events_pb2_grpc import EventsStub

@@ -23,11 +23,11 @@ from peewee import SQL
 from standardwebhooks import Webhook, WebhookVerificationError
 from yarl import URL
 
+from earmuff_cloud.access.certificates import server_identity
+from earmuff_cloud.access.enrollment import forget
 from earmuff_cloud.alerts import sensors
 from earmuff_cloud.alerts.discovery import slug
 from earmuff_cloud.alerts.mqtt import Mqtt
-from earmuff_cloud.certificates import server_identity
-from earmuff_cloud.enrollment import forget
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import open_store

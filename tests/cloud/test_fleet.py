@@ -17,7 +17,7 @@ from cloud_process import EARMUFF, CloudProcess, eventually
 from tools.tones import RATE, hiss, tone, write
 
 from earmuff.offline import stream_events
-from earmuff_cloud.enrollment import enroll_device, enroll_viewer
+from earmuff_cloud.access.enrollment import enroll_device, enroll_viewer
 from earmuff_cloud.store.database import open_store
 from earmuff_protos.address import parse_address
 from earmuff_protos.enrollment import decode_enrollment

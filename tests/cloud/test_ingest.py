@@ -22,8 +22,8 @@ from cloud_process import CloudProcess, eventually
 from grpc import StatusCode
 
 from earmuff.bundle import load_bundle
-from earmuff.classifier import code_dtype
 from earmuff.offline import stream_events
+from earmuff.pipeline.classifier import code_dtype
 from earmuff_cloud.settings import MAX_STREAMS_PER_DEVICE
 from earmuff_protos.transport import MAX_MESSAGE_BYTES
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window

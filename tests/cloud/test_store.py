@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from earmuff.errors import EarmuffError
 from earmuff.offline import stream_events
-from earmuff_cloud.enrollment import forget
-from earmuff_cloud.export import csv_text
+from earmuff_cloud.access.enrollment import forget
+from earmuff_cloud.readers.export import csv_text
 from earmuff_cloud.store import deliveries, devices, events
 from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.devices import ClassRule, Report

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmuff.bundle import SHIPPED, load_bundle
-from earmuff.classifier import class_scores, code_dtype, decode_codes
 from earmuff.embedder import Embedder, EncoderStream
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
 from earmuff.verdict import read_verdict
 
 NAMES = ["home", "undefended", "adversarial"]

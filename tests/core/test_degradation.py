@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmuff.degradation import Degradation, StreamDegrader, degrade_clip, frame_order
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.degradation import Degradation, StreamDegrader, degrade_clip, frame_order
 
 frames, deltas, seeds = st.integers(0, 300), st.floats(0, 1), st.integers(0, 2**32)
 

@@ -2,7 +2,7 @@ import librosa
 import numpy as np
 import pytest
 
-from earmuff.features import Features, log_mel, mel_power
+from earmuff.pipeline.features import Features, log_mel, mel_power
 
 THESIS = Features(44100, 441, (1411,), 64, "hamming")
 

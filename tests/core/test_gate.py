@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmuff.gate import Gate, Rule
+from earmuff.pipeline.gate import Gate, Rule
 
 
 def codes(rule, probabilities):

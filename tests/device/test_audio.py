@@ -13,10 +13,10 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmuff.audio import find_audio, read_audio, read_blocks, read_native
+from earmuff.audio.channels import MonoStream
+from earmuff.audio.files import find_audio, read_audio, read_blocks, read_native
+from earmuff.audio.pcm import Pcm
 from earmuff.errors import EarmuffError
-from earmuff.mono import MonoStream
-from earmuff.pcm import Pcm
 
 RATE = 16000
 NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, 6 * RATE).astype("f4")

@@ -15,14 +15,15 @@ from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
 from earmuff_cli.main import main
 from earmuff_device import device as device_module
-from earmuff_device import live, service
+from earmuff_device import service
 from earmuff_device.clocks import now
-from earmuff_device.feed import Block
-from earmuff_device.link import choose_link
-from earmuff_device.microphone import Microphone, choose_microphone, list_microphones
-from earmuff_device.outbox import Outbox
+from earmuff_device.link.connection import choose_link
 from earmuff_device.settings import Settings
-from earmuff_device.spool import START
+from earmuff_device.sources import live
+from earmuff_device.sources.feed import Block
+from earmuff_device.sources.microphone import Microphone, choose_microphone, list_microphones
+from earmuff_device.spool.outbox import Outbox
+from earmuff_device.spool.queue import START
 
 UNIT = Path(__file__).parents[2] / "device/earmuff-device.service"
 

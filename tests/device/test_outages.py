@@ -11,9 +11,9 @@ from device.rig import classified, scene, shifted, stored, wait_until
 from tools.tones import hiss, write
 
 from earmuff.bundle import load_bundle
-from earmuff_device import uplink
-from earmuff_device.link import choose_link
-from earmuff_device.outbox import Outbox, Stamped
+from earmuff_device.link import uplink
+from earmuff_device.link.connection import choose_link
+from earmuff_device.spool.outbox import Outbox, Stamped
 
 LIVE = ("--file", "-", "--raw", "s16le:16000")
 

@@ -8,7 +8,7 @@ from cloud_process import CloudProcess, earmuff
 from device.rig import scene, stored
 
 from earmuff.errors import EarmuffError
-from earmuff_device.link import choose_link
+from earmuff_device.link.connection import choose_link
 from earmuff_protos.enrollment import decode_enrollment, encode_enrollment
 
 

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmuff.errors import EarmuffError
-from earmuff_device import outbox as outbox_module
 from earmuff_device.clocks import CaptureClock, Metronome, now
-from earmuff_device.outbox import Outbox, Stamped
-from earmuff_device.segment import seal
-from earmuff_device.spool import START, Spool
+from earmuff_device.spool import outbox as outbox_module
+from earmuff_device.spool.outbox import Outbox, Stamped
+from earmuff_device.spool.queue import START, Spool
+from earmuff_device.spool.segment import seal
 
 YEAR_NS = 365 * 86400 * 10**9
 

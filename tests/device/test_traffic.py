@@ -8,7 +8,7 @@ import pytest
 from device.rig import Relay, stored
 from tools.tones import RATE, beeps, write
 
-from earmuff.audio import read_audio
+from earmuff.audio.files import read_audio
 from earmuff_protos.v1.ingest_pb2 import Window
 
 SECONDS = 6

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earmuff.degradation import degrade_clip, frame_order
+from earmuff.pipeline.degradation import degrade_clip, frame_order
+from earmuff_data.datasets.corpus import Corpus, EventClip
 from earmuff_experiments.papers.liang import changes, networks
 from earmuff_experiments.papers.liang.folds import household_clips
 from earmuff_experiments.papers.liang.frames import mfcc
 from earmuff_experiments.papers.liang.transcripts import score
-from earmuff_training.corpus import Corpus, EventClip
 
 
 @settings(max_examples=20)

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from papers import miniatures
 
 from earmuff.bundle import load_bundle, save_bundle
-from earmuff.gate import Rule
+from earmuff.pipeline.gate import Rule
 from earmuff_cli.main import main
 from earmuff_experiments.papers.liang import frames
-from earmuff_training.checkpoint import Run
+from earmuff_training.fitting.checkpoint import Run
 
 
 def reproduce(*arguments):

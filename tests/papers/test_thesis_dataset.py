@@ -8,12 +8,12 @@ import torch
 from papers import miniatures
 
 from earmuff.errors import EarmuffError
+from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, load_corpus
+from earmuff_data.scenes.acoustics import level_db
 from earmuff_experiments.papers.tran.dataset import CLASSES, Sample, build_dataset, segment
 from earmuff_experiments.papers.tran.reproduce import Plan
 from earmuff_experiments.papers.tran.source import DEVIATION_FLOOR, ThesisSource
-from earmuff_training.acoustics import level_db
-from earmuff_training.corpus import Corpus, EventClip, SpeechClip, load_corpus
-from earmuff_training.loop import new_networks
+from earmuff_training.fitting.loop import new_networks
 from earmuff_training.methods import Adversarial, Private
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tools import tones
 
 import earmuff
-from earmuff.events import EventTracker
 from earmuff.offline import stream_events
+from earmuff.pipeline.events import EventTracker
 
 
 def spans(events):

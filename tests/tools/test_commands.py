@@ -59,7 +59,7 @@ def test_a_bundle_that_cannot_stream_is_reported_once(run, recording, tmp_path):
 
 
 def test_a_missing_extra_is_named(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "earmuff_training.evaluation", None)
+    monkeypatch.setitem(sys.modules, "earmuff_evaluation.evaluation", None)
     assert "pip install -e '.[train]'" in run("evaluate").stderr
 
 

@@ -8,10 +8,10 @@ from tools import layouts
 from tools.tones import hiss, write
 
 from earmuff.errors import EarmuffError
-from earmuff_training.catalogue import DATASETS, data_credits, data_terms
-from earmuff_training.classes import HOME_CLASSES, class_of
-from earmuff_training.corpus import clip_audio, load_corpus
-from earmuff_training.datasets.splits import divide
+from earmuff_data.datasets.catalogue import DATASETS, data_credits, data_terms
+from earmuff_data.datasets.classes import HOME_CLASSES, class_of
+from earmuff_data.datasets.corpus import clip_audio, load_corpus
+from earmuff_data.datasets.splits import divide
 
 CLEAN = "path,label,split\nclips/a.wav,dog_bark,train\nclips/bébé.wav,baby_cry,val\n"
 
@@ -148,7 +148,9 @@ def test_a_speech_manifest(tmp_path):
 
 
 def test_the_cache_is_whole_under_contention_and_follows_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("earmuff_training.corpus.user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(
+        "earmuff_data.datasets.corpus.user_cache_path", lambda _: tmp_path / "cache"
+    )
     path = write(tmp_path / "set" / "cat" / "a.wav", hiss(60))
     (clip,) = load_corpus([tmp_path / "set"]).events
     with ThreadPoolExecutor(8) as pool:

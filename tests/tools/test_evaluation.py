@@ -7,11 +7,12 @@ import pytest
 from tools import tones
 
 from earmuff.errors import EarmuffError
-from earmuff_training import acoustics, scenes
-from earmuff_training.corpus import clip_audio, load_corpus
-from earmuff_training.evaluation import alarms, evaluate
-from earmuff_training.holdout import provenance
-from earmuff_training.intervals import balanced_share, bootstrap, rate, share
+from earmuff_data.datasets.corpus import clip_audio, load_corpus
+from earmuff_data.datasets.holdout import provenance
+from earmuff_data.scenes import acoustics
+from earmuff_evaluation import scenes
+from earmuff_evaluation.evaluation import alarms, evaluate
+from earmuff_evaluation.intervals import balanced_share, bootstrap, rate, share
 
 
 @pytest.fixture(scope="module")

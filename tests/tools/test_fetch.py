@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from tools import layouts
 
-from earmuff_training.corpus import load_corpus
-from earmuff_training.datasets.downloads import DOWNLOADS
+from earmuff_data.datasets.corpus import load_corpus
+from earmuff_data.datasets.downloads import DOWNLOADS
 
 
 class Files(BaseHTTPRequestHandler):

@@ -7,8 +7,8 @@ import soundfile
 from onnx import numpy_helper, parser
 
 from earmuff.bundle import CLASSIFIER, ENCODER, Bundle, Manifest, save_bundle
-from earmuff.degradation import Degradation
-from earmuff.features import Features, mel_frequencies
+from earmuff.pipeline.degradation import Degradation
+from earmuff.pipeline.features import Features, mel_frequencies
 
 RATE = 16000
 HZ = {"low": 500, "high": 3000}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from earmuff_training.corpus import load_corpus
+from earmuff_data.datasets.corpus import load_corpus
 from earmuff_training.recipe import load_recipe, overlay
 
 PITCHES = {"low": 800, "high": 2500, "whine": 6000}

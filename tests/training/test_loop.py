@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from earmuff.errors import EarmuffError
-from earmuff.gate import Rule
+from earmuff.pipeline.gate import Rule
 from earmuff_training.calibration import tighten
-from earmuff_training.discriminate import fit_discriminator
-from earmuff_training.loop import fit, new_networks
+from earmuff_training.fitting.discriminate import fit_discriminator
+from earmuff_training.fitting.loop import fit, new_networks
 from earmuff_training.methods import METHODS
-from earmuff_training.mixing import Mixer
+from earmuff_training.mixing.mixer import Mixer
 from earmuff_training.recipe import load_recipe
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from earmuff.errors import EarmuffError
-from earmuff_training.classes import HOME_CLASSES
+from earmuff_data.datasets.classes import HOME_CLASSES
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
 

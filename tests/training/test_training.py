@@ -13,7 +13,7 @@ import earmuff
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.verdict import read_verdict
-from earmuff_training.corpus import Corpus
+from earmuff_data.datasets.corpus import Corpus
 from earmuff_training.export import export_bundle, load_weights, parity_gap
 from earmuff_training.networks import Networks
 from earmuff_training.own_sounds import with_own_sounds

@@ -7,13 +7,13 @@ import numpy as np
 
 from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle, save_bundle
-from earmuff.degradation import StreamDegrader
 from earmuff.embedder import EncoderStream
-from earmuff.features import HOP_SECONDS
-from earmuff.gate import OTHER, Gate, Rule
-from earmuff_training import scenes
-from earmuff_training.classes import class_of
-from earmuff_training.corpus import Corpus
+from earmuff.pipeline.degradation import StreamDegrader
+from earmuff.pipeline.features import HOP_SECONDS
+from earmuff.pipeline.gate import OTHER, Gate, Rule
+from earmuff_data.datasets.classes import class_of
+from earmuff_data.datasets.corpus import Corpus
+from earmuff_evaluation import scenes
 from earmuff_training.recipe import Calibration
 
 _SEEDS = 2

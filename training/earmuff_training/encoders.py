@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from earmuff.features import Features
+from earmuff.pipeline.features import Features
 from earmuff_training.winograd import Convolution3x3
 
 

@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from earmuff.bundle import CLASSIFIER, ENCODER, WEIGHTS, Bundle, Manifest, save_bundle
-from earmuff.classifier import class_scores
 from earmuff.embedder import EncoderStream
 from earmuff.errors import EarmuffError
-from earmuff.features import log_mel
+from earmuff.pipeline.classifier import class_scores
+from earmuff.pipeline.features import log_mel
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 

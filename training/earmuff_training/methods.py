@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from earmuff_training.batches import UNSURE, Batch
-from earmuff_training.discriminate import fit_discriminator
+from earmuff_training.fitting.batches import UNSURE, Batch
+from earmuff_training.fitting.discriminate import fit_discriminator
 from earmuff_training.networks import Networks, reverse_gradient
 from earmuff_training.recipe import Recipe
 

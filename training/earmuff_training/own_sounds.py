@@ -8,9 +8,9 @@ import msgspec
 
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
-from earmuff.gate import OTHER
-from earmuff_training.classes import class_of
-from earmuff_training.corpus import Corpus, fetched, load_corpus
+from earmuff.pipeline.gate import OTHER
+from earmuff_data.datasets.classes import class_of
+from earmuff_data.datasets.corpus import Corpus, fetched, load_corpus
 from earmuff_training.recipe import Recipe
 
 

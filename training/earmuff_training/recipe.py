@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from earmuff.degradation import Degradation
 from earmuff.errors import EarmuffError
-from earmuff.features import Features
-from earmuff.gate import Rule
-from earmuff.toml import read_toml
+from earmuff.pipeline.degradation import Degradation
+from earmuff.pipeline.features import Features
+from earmuff.pipeline.gate import Rule
+from earmuff.text.toml import read_toml
 
 NAMED = Path(__file__).parent / "recipes"
 _MAX_BASES = 8

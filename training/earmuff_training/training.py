@@ -8,17 +8,17 @@ from msgspec.structs import replace
 
 from earmuff.bundle import MANIFEST, MAX_CODES, SHIPPED, Bundle, load_bundle
 from earmuff.errors import EarmuffError
-from earmuff.gate import OTHER
+from earmuff.pipeline.gate import OTHER
+from earmuff_data.datasets.catalogue import data_credits, data_terms
+from earmuff_data.datasets.classes import HOME_CLASSES, class_of
+from earmuff_data.datasets.corpus import Corpus
+from earmuff_data.datasets.holdout import provenance
 from earmuff_training.calibration import calibrate
-from earmuff_training.catalogue import data_credits, data_terms
-from earmuff_training.classes import HOME_CLASSES, class_of
-from earmuff_training.corpus import Corpus
-from earmuff_training.curves import write_curves
 from earmuff_training.encoders import ThesisEncoder
 from earmuff_training.export import export_bundle, load_weights
-from earmuff_training.holdout import provenance
-from earmuff_training.loop import CHECKPOINT, fit, new_networks
-from earmuff_training.mixing import Mixer
+from earmuff_training.fitting.curves import write_curves
+from earmuff_training.fitting.loop import CHECKPOINT, fit, new_networks
+from earmuff_training.mixing.mixer import Mixer
 from earmuff_training.recipe import Recipe
 
 LEAST_CLIPS = 5

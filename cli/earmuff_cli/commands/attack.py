@@ -45,7 +45,7 @@ def command() -> None:
 @options.as_json
 def proxy(listen: str, cloud: str, record: Path, keys: Path | None, as_json: bool) -> None:
     """Pass a device's stream to its cloud unchanged, and record it, until Ctrl-C."""
-    from earmuff_attacker.proxy import run_proxy
+    from earmuff_attacker.intercept.proxy import run_proxy
 
     def started(address: object) -> None:
         line = {"listen": str(address), "cloud": cloud, "tls": keys is not None}
@@ -68,8 +68,8 @@ def proxy(listen: str, cloud: str, record: Path, keys: Path | None, as_json: boo
 @options.as_json
 def train(capture: Path, speech: Path, device: str | None, seed: int, as_json: bool) -> None:
     """Train a fresh speech detector on a capture, and score it on unseen speakers."""
-    from earmuff_attacker.eavesdrop import eavesdrop, read_traffic
-    from earmuff_attacker.turns import read_turns
+    from earmuff_attacker.intercept.train import eavesdrop, read_traffic
+    from earmuff_attacker.intercept.turns import read_turns
 
     score, _ = eavesdrop(read_traffic(capture, device), read_turns(speech), seed)
     text = (

@@ -38,16 +38,17 @@ def command(
 ) -> None:
     """Measure what fresh attackers learn about speech from a model's codes."""
     from earmuff.bundle import load_bundle
-    from earmuff_attacker import protocol, report
-    from earmuff_attacker.audit import run_audit
-    from earmuff_attacker.summary import summary
-    from earmuff_training.corpus import load_corpus
+    from earmuff_attacker.audit import protocol
+    from earmuff_attacker.audit.run import run_audit
+    from earmuff_attacker.report.page import default_folder, encode_audit, save_audit
+    from earmuff_attacker.report.summary import summary
+    from earmuff_data.datasets.corpus import load_corpus
 
     started, bundle = time.monotonic(), load_bundle(model)
     size = protocol.QUICK if quick else protocol.FULL
     audit = run_audit(bundle, load_corpus(data), split, size, control, seed)
-    click.echo(report.encode_audit(audit) if as_json else summary(audit))
-    page = report.save_audit(audit, out or report.default_folder(bundle, quick))
+    click.echo(encode_audit(audit) if as_json else summary(audit))
+    page = save_audit(audit, out or default_folder(bundle, quick))
     click.echo(f"Took {time.monotonic() - started:.0f} s. Report: {page}", err=True)
     if check and not audit.passed:
         raise SystemExit(1)

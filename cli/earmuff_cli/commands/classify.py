@@ -5,7 +5,7 @@ import click
 from earmuff_cli import options
 
 if TYPE_CHECKING:
-    from earmuff.degradation import Method
+    from earmuff.pipeline.degradation import Method
 
 
 @click.command()

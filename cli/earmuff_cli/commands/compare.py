@@ -29,8 +29,8 @@ def command(
     """Train the four methods alike, and set accuracy against leakage."""
     import json
 
+    from earmuff_data.datasets.corpus import load_corpus
     from earmuff_experiments.comparison import compare
-    from earmuff_training.corpus import load_corpus
     from earmuff_training.recipe import parse_settings
 
     table = compare(load_corpus(data), out, parse_settings(settings), pairs)

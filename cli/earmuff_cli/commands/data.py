@@ -30,9 +30,9 @@ def fetch(names: tuple[str, ...], to: Path | None, mirror: str | None) -> None:
       librispeech                  both parts of it
       esc50, fsd50k, librispeech-dev-clean, librispeech-train-clean-100
     """
-    from earmuff_training.catalogue import data_credits
-    from earmuff_training.corpus import fetch_folder
-    from earmuff_training.datasets import downloads
+    from earmuff_data.datasets import downloads
+    from earmuff_data.datasets.catalogue import data_credits
+    from earmuff_data.datasets.corpus import fetch_folder
 
     for name in downloads.resolve_names(names):
         download, target = downloads.DOWNLOADS[name], (to or fetch_folder()) / name
@@ -49,7 +49,7 @@ def show(data: tuple[Path, ...], clips: bool, as_json: bool) -> None:
     """Count the clips of each label in each split."""
     from collections import Counter, defaultdict
 
-    from earmuff_training.corpus import load_corpus
+    from earmuff_data.datasets.corpus import load_corpus
 
     corpus = load_corpus(data)
     if clips:

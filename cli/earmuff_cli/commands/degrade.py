@@ -5,7 +5,7 @@ import click
 from earmuff_cli import options
 
 if TYPE_CHECKING:
-    from earmuff.degradation import Method
+    from earmuff.pipeline.degradation import Method
 
 
 @click.command()
@@ -46,8 +46,8 @@ def command(
 
     OUT is mono, at the rate of IN, in the format that its name ends in. Either may be -.
     """
-    from earmuff.listening import choose_steps, degrade_file
-    from earmuff.pcm import Pcm
+    from earmuff.audio.degraded import choose_steps, degrade_file
+    from earmuff.audio.pcm import Pcm
 
     steps = choose_steps(preset, method, **settings)
     degrade_file(source, target, steps, seed, channel, Pcm.parse(raw) if raw else None)

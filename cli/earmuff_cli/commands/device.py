@@ -12,7 +12,7 @@ from earmuff_cli import options
 from earmuff_cli.config import config
 
 if TYPE_CHECKING:
-    from earmuff.degradation import Method
+    from earmuff.pipeline.degradation import Method
 
 _STRONGEST_FIRST = (
     ParameterSource.COMMANDLINE,
@@ -112,10 +112,10 @@ def command(
     from earmuff_device.service import start_logging, without_openssl
 
     with without_openssl():
+        from earmuff.audio.pcm import Pcm
         from earmuff.bundle import load_bundle
-        from earmuff.pcm import Pcm
         from earmuff_device.device import run_device
-        from earmuff_device.link import choose_link
+        from earmuff_device.link.connection import choose_link
         from earmuff_device.settings import Settings
 
     start_logging(log_level)

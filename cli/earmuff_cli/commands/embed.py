@@ -7,7 +7,7 @@ from earmuff_cli import options
 
 if TYPE_CHECKING:
     from earmuff.arrays import Codes
-    from earmuff.degradation import Method
+    from earmuff.pipeline.degradation import Method
 
 
 @click.command()
@@ -30,7 +30,7 @@ def command(
     FILE is a file, a folder, or - for standard input. There is one code every half second.
     """
     from earmuff.bundle import load_bundle
-    from earmuff.features import HOP_SECONDS
+    from earmuff.pipeline.features import HOP_SECONDS
     from earmuff_cli.recordings import print_rows
 
     def rows(batches: Iterable["Codes"]) -> Iterator[dict[str, Any]]:

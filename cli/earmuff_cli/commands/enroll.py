@@ -46,8 +46,8 @@ def command(
 
     The line holds a credential. It is shown only once, and `earmuff revoke` ends it.
     """
-    from earmuff_cloud.enrollment import enroll_device, enroll_viewer, revoke
-    from earmuff_cloud.secret_files import write_secret
+    from earmuff_cloud.access.enrollment import enroll_device, enroll_viewer, revoke
+    from earmuff_cloud.access.secret_files import write_secret
     from earmuff_cloud.store.database import open_store
 
     if show_all == (name is not None):

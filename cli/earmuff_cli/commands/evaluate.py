@@ -6,7 +6,7 @@ import click
 from earmuff_cli import options
 
 if TYPE_CHECKING:
-    from earmuff.degradation import Method
+    from earmuff.pipeline.degradation import Method
 
 
 @click.command()
@@ -40,9 +40,9 @@ def command(
     import msgspec
 
     from earmuff.bundle import load_bundle
-    from earmuff_training.corpus import load_corpus
-    from earmuff_training.evaluation import evaluate
-    from earmuff_training.evaluation_report import print_evaluation
+    from earmuff_data.datasets.corpus import load_corpus
+    from earmuff_evaluation.evaluation import evaluate
+    from earmuff_evaluation.report import print_evaluation
 
     result = evaluate(load_bundle(model), load_corpus(data), split, degrade, seeds, quick)
     if as_json:

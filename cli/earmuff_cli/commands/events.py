@@ -39,9 +39,9 @@ def command(
     if not database:
         # peewee loads every driver that it finds, and this one would double the time to start.
         sys.modules.setdefault("psycopg", None)  # type: ignore[arg-type]
-    from earmuff.names import plain_name
-    from earmuff_cloud import export
-    from earmuff_cloud.listing import list_events
+    from earmuff.text.names import plain_name
+    from earmuff_cloud.readers import export
+    from earmuff_cloud.readers.listing import list_events
     from earmuff_cloud.store.database import open_store
     from earmuff_cloud.store.events import Filter, latest
     from earmuff_cloud.times import parse_time

@@ -15,7 +15,7 @@ def command(name: str, delete_events: bool, data_dir: Path, database: str | None
     The cloud need not be running. The device comes back if it connects again, which
     `earmuff revoke` prevents.
     """
-    from earmuff_cloud.enrollment import forget
+    from earmuff_cloud.access.enrollment import forget
     from earmuff_cloud.store.database import open_store
 
     deleted = forget(open_store(data_dir, database, create=False), name, delete_events)

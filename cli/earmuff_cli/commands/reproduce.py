@@ -97,8 +97,8 @@ def _run(
     import dataclasses
     import json
 
+    from earmuff_data.datasets.corpus import load_corpus
     from earmuff_experiments.papers.journal import Journal
-    from earmuff_training.corpus import load_corpus
 
     given = {field: value for field, value in settings.items() if value}
     plan = dataclasses.replace(paper.QUICK if quick else paper.Plan(), **given)

@@ -10,7 +10,7 @@ from earmuff_cli import cloud_options
 @cloud_options.store
 def command(name: str, data_dir: Path, database: str | None) -> None:
     """End a device's or a viewer's credential. Its stored events stay."""
-    from earmuff_cloud.enrollment import revoke
+    from earmuff_cloud.access.enrollment import revoke
     from earmuff_cloud.store.database import open_store
 
     revoke(open_store(data_dir, database, create=False), name)

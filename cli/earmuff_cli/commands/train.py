@@ -36,12 +36,12 @@ def command(
     import json
     import shlex
 
-    from earmuff.gate import Rule
-    from earmuff_attacker.audit import run_audit
-    from earmuff_attacker.protocol import FULL, QUICK
-    from earmuff_attacker.report import save_audit
-    from earmuff_attacker.summary import summary
-    from earmuff_training.corpus import load_corpus
+    from earmuff.pipeline.gate import Rule
+    from earmuff_attacker.audit.protocol import FULL, QUICK
+    from earmuff_attacker.audit.run import run_audit
+    from earmuff_attacker.report.page import save_audit
+    from earmuff_attacker.report.summary import summary
+    from earmuff_data.datasets.corpus import load_corpus
     from earmuff_training.own_sounds import with_own_sounds
     from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
     from earmuff_training.training import train_bundle, with_available_classes

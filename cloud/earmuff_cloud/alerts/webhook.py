@@ -11,8 +11,8 @@ import msgspec
 from yarl import URL
 
 from earmuff.errors import EarmuffError
+from earmuff_cloud.access.secret_files import read_or_create
 from earmuff_cloud.alerts.delivery import Delivery, Undelivered
-from earmuff_cloud.secret_files import read_or_create
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store.events import StoredEvent
 

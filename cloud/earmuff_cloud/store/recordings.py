@@ -14,9 +14,9 @@ import msgspec
 from peewee import chunked
 
 from earmuff.bundle import Bundle
-from earmuff.events import Event, EventTracker
-from earmuff.features import HOP_SECONDS
-from earmuff.gate import OTHER
+from earmuff.pipeline.events import Event, EventTracker
+from earmuff.pipeline.features import HOP_SECONDS
+from earmuff.pipeline.gate import OTHER
 from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
 from earmuff_cloud.store.devices import ClassRule, Rules, find_devices
 from earmuff_cloud.store.events import StoredEvent, save

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from earmuff.errors import EarmuffError
 from earmuff.verdict import read_verdict
-from earmuff_cloud.export import csv_text
+from earmuff_cloud.readers.export import csv_text
 from earmuff_cloud.store import devices, events
 from earmuff_cloud.store.database import StoreError
 from earmuff_cloud.times import from_datetime, iso, microseconds, now_us, parse_time

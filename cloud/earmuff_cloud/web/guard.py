@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 from grpc import StatusCode
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.access import Refusal, admit_viewer
+from earmuff_cloud.access.checks import Refusal, admit_viewer
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store.database import StoreError
 from earmuff_protos.address import parse_address

@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.certificates import Identity
+from earmuff_cloud.access.certificates import Identity
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.web import api
 from earmuff_cloud.web.guard import CLOUD, add_headers, guard

@@ -12,10 +12,10 @@ import soundfile
 
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
-from earmuff_attacker.eavesdrop import Score, Times, eavesdrop, read_traffic
+from earmuff_attacker.intercept.train import Score, Times, eavesdrop, read_traffic
+from earmuff_data.datasets.corpus import load_corpus
 from earmuff_experiments.attack_demo.scene import RATE, Played, Scene, make_scene
 from earmuff_experiments.processes import running_parts
-from earmuff_training.corpus import load_corpus
 
 _FILES = AUDIO, TIMES, CAPTURE = "scene.flac", "speech.csv", "capture.jsonl"
 

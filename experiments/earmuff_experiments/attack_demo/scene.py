@@ -8,14 +8,14 @@ import numpy as np
 
 from earmuff.arrays import Audio
 from earmuff.errors import EarmuffError
-from earmuff.gate import OTHER
-from earmuff_attacker.cast import grouped, pick
-from earmuff_attacker.stage import Stage
-from earmuff_attacker.turns import Turn
+from earmuff.pipeline.gate import OTHER
+from earmuff_attacker.audit.folds import grouped, pick
+from earmuff_attacker.audit.stage import Stage
+from earmuff_attacker.intercept.turns import Turn
+from earmuff_data.datasets.classes import class_of
+from earmuff_data.datasets.corpus import Corpus, SpeechClip
+from earmuff_data.scenes.acoustics import amplitude, at_level
 from earmuff_experiments import synthetic
-from earmuff_training.acoustics import amplitude, at_level
-from earmuff_training.classes import class_of
-from earmuff_training.corpus import Corpus, SpeechClip
 
 RATE = synthetic.SAMPLE_RATE
 _VOICES = Path(__file__).parent / "voices"

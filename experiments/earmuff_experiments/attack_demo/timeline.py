@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from earmuff.features import HOP_SECONDS
-from earmuff_attacker.turns import Turn
+from earmuff.pipeline.features import HOP_SECONDS
+from earmuff_attacker.intercept.turns import Turn
 from earmuff_experiments.attack_demo.run import Outcome
 from earmuff_experiments.attack_demo.scene import RATE, Played, Scene
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmuff.degradation import Degradation, Method
+from earmuff.pipeline.degradation import Degradation, Method
 from earmuff_experiments.papers.tables import Number, Row
 
 METHODS: tuple[Method, ...] = ("drop", "clone", "replace")

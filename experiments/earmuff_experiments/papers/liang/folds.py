@@ -8,8 +8,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from earmuff.arrays import Floats
 from earmuff.errors import EarmuffError
+from earmuff_data.datasets.corpus import Corpus, EventClip
 from earmuff_experiments.papers.liang.networks import Examples
-from earmuff_training.corpus import Corpus, EventClip
 
 FOLDS = 5
 URBAN_CLASSES = (

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.fft import dct
 
 from earmuff.arrays import Audio, Floats
-from earmuff.degradation import Degradation, frame_order
-from earmuff.features import Features, log_mel
+from earmuff.pipeline.degradation import Degradation, frame_order
+from earmuff.pipeline.features import Features, log_mel
+from earmuff_data.datasets.corpus import clip_audio, fingerprint
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang import changes
 from earmuff_experiments.papers.liang.changes import CLEAN, DEGRADED, Condition, Series
 from earmuff_experiments.papers.liang.folds import FOLDS, Folded
 from earmuff_experiments.papers.liang.networks import FIELD, URBAN, Schedule, accuracy_curves
-from earmuff_training.corpus import clip_audio, fingerprint
 
 POOL_FRAMES = 50  # section 3.2; section 5 states no other
 SHUFFLED: Condition = ("shuffle", 0.0)

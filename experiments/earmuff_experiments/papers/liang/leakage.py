@@ -9,19 +9,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle
-from earmuff.degradation import Degradation
-from earmuff.features import POWER_FLOOR, Features, mel_power
-from earmuff_attacker.cast import deal
-from earmuff_attacker.measure import attack, measure
-from earmuff_attacker.protocol import SCENES, Question, Size
-from earmuff_attacker.results import Leak
-from earmuff_attacker.sample import gather
-from earmuff_attacker.summary import figure
-from earmuff_attacker.wiretap import Heard, Target, schedule
+from earmuff.pipeline.degradation import Degradation
+from earmuff.pipeline.features import POWER_FLOOR, Features, mel_power
+from earmuff_attacker.audit.folds import deal
+from earmuff_attacker.audit.measure import attack, measure
+from earmuff_attacker.audit.playback import Heard, Target, schedule
+from earmuff_attacker.audit.protocol import SCENES, Question, Size
+from earmuff_attacker.audit.results import Leak
+from earmuff_attacker.audit.sample import gather
+from earmuff_attacker.report.summary import figure
+from earmuff_data.datasets.corpus import Corpus, fingerprint
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang.transcripts import LEVELS, degraded
 from earmuff_experiments.papers.tables import Row, Table
-from earmuff_training.corpus import Corpus, fingerprint
 
 QUESTIONS = {
     "speech, 1 s": Question("quiet", "window"),

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmuff.bundle import load_bundle
-from earmuff_attacker.protocol import Size
+from earmuff_attacker.audit.protocol import Size
+from earmuff_data.datasets.corpus import Corpus
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang import changes, figures, folds, frames, segments, transcripts
 from earmuff_experiments.papers.liang.leakage import leakage_table
 from earmuff_experiments.papers.liang.networks import Schedule
 from earmuff_experiments.papers.tables import Table
-from earmuff_training.corpus import Corpus
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ import torch
 from sklearn.ensemble import RandomForestClassifier
 
 from earmuff.arrays import Audio, Floats
-from earmuff.degradation import Degradation, degrade_clip
-from earmuff.features import Features, log_mel
+from earmuff.pipeline.degradation import Degradation, degrade_clip
+from earmuff.pipeline.features import Features, log_mel
+from earmuff_data.datasets.corpus import clip_audio, fingerprint
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang import changes
 from earmuff_experiments.papers.liang.changes import CLEAN, DEGRADED, Condition, Series
 from earmuff_experiments.papers.liang.folds import FOLDS, Folded
 from earmuff_experiments.papers.liang.networks import SEGMENT, Schedule, accuracy_curves
 from earmuff_experiments.papers.liang.pretrained import loading
-from earmuff_training.corpus import clip_audio, fingerprint
 
 FRAME_MS, POOL_FRAMES = 50, 10
 SPECTROGRAM = Features(frame_samples=500, fft_sizes=(1024,), mels=128)

@@ -11,13 +11,13 @@ import jiwer
 import numpy as np
 
 from earmuff.arrays import Audio
-from earmuff.degradation import Degradation, degrade_clip
+from earmuff.audio.degraded import PRESETS
 from earmuff.errors import EarmuffError
-from earmuff.listening import PRESETS
+from earmuff.pipeline.degradation import Degradation, degrade_clip
+from earmuff_data.datasets.corpus import Corpus, SpeechClip, clip_audio, fingerprint
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang.pretrained import loading
 from earmuff_experiments.papers.tables import Number, Row, Table
-from earmuff_training.corpus import Corpus, SpeechClip, clip_audio, fingerprint
 
 LEVELS = {
     "not degraded": (Degradation(),),

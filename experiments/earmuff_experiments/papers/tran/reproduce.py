@@ -8,16 +8,16 @@ from typing import Any
 
 from earmuff.bundle import MANIFEST
 from earmuff.errors import EarmuffError
+from earmuff_data.datasets.catalogue import data_credits, data_terms
+from earmuff_data.datasets.corpus import Corpus, fingerprint
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.tables import Number, Row, Table, mean_and_deviation
 from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, build_dataset
 from earmuff_experiments.papers.tran.figures import plot_densities
 from earmuff_experiments.papers.tran.source import ThesisSource
 from earmuff_experiments.papers.tran.trials import MIXTURES, Trial, run_trial, train
-from earmuff_training.catalogue import data_credits, data_terms
-from earmuff_training.corpus import Corpus, fingerprint
-from earmuff_training.curves import write_curves
 from earmuff_training.export import export_bundle
+from earmuff_training.fitting.curves import write_curves
 from earmuff_training.recipe import Recipe, load_recipe
 
 METHODS = ("baseline", "adversarial", "private")

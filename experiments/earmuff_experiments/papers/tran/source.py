@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from earmuff.features import log_mel
-from earmuff.gate import OTHER
+from earmuff.pipeline.features import log_mel
+from earmuff.pipeline.gate import OTHER
+from earmuff_data.datasets.corpus import fingerprint
 from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, Sample, paired
-from earmuff_training.batches import Batch, Source
-from earmuff_training.corpus import fingerprint
+from earmuff_training.fitting.batches import Batch, Source
 from earmuff_training.recipe import Recipe
 
 DEVIATION_FLOOR = 1.0

@@ -11,8 +11,8 @@ from torch.nn import functional
 from earmuff_attacker.discriminator import Detection, detect_speech
 from earmuff_experiments.papers.tran.dataset import Sample, paired
 from earmuff_experiments.papers.tran.source import ThesisSource
-from earmuff_training.checkpoint import History
-from earmuff_training.loop import fit, new_networks
+from earmuff_training.fitting.checkpoint import History
+from earmuff_training.fitting.loop import fit, new_networks
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 

@@ -1,0 +1,1 @@
+"""Records what a device sends, and trains a speech detector on it."""

@@ -1,0 +1,1 @@
+"""From devices' streams to stored events."""

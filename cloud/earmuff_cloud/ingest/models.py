@@ -1,0 +1,48 @@
+"""The bundles that a cloud serves, found by their encoder's hash."""
+
+from collections.abc import Iterable
+
+from earmuff.bundle import MANIFEST, SHIPPED, Bundle, load_bundle
+from earmuff.errors import EarmuffError
+from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
+from earmuff.pipeline.gate import OTHER
+
+
+class Model:
+    """A bundle's classifier, for one window at a time."""
+
+    def __init__(self, bundle: Bundle, name: str) -> None:
+        self.bundle = bundle
+        self.name = name
+        self.code_bytes = code_dtype(bundle).itemsize
+        self.event_labels = [label for label in bundle.labels if label != OTHER]
+        self._known: dict[bytes, tuple[str, float]] = {}
+        self.classify(bytes(self.code_bytes))  # a broken classifier fails now, not in a stream
+
+    def classify(self, code: bytes) -> tuple[str, float]:
+        """A window's label and score. A discrete model has so few codes that each is run once."""
+        if known := self._known.get(code):
+            return known
+        if len(code) != self.code_bytes:
+            raise EarmuffError(f"a code has {self.code_bytes} bytes, but got {len(code)}")
+        scores = class_scores(self.bundle, decode_codes(self.bundle, code))[0]
+        best = int(scores.argmax())
+        result = self.bundle.labels[best], float(scores[best])
+        if not 0 <= result[1] <= 1.001:
+            raise EarmuffError("the classifier has no answer for this code")
+        if self.bundle.manifest.discrete:
+            self._known[code] = result
+        return result
+
+
+def load_models(extra: Iterable[str]) -> dict[str, Model]:
+    """The shipped bundles and the extra ones, which win where two share an encoder."""
+    shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+    bundles = {bundle.encoder_hash: bundle for bundle in map(load_bundle, [*shipped, *extra])}
+    models: dict[str, Model] = {}
+    for encoder_hash, bundle in bundles.items():
+        # Two folders may have one name, and neither may be shown with the other's audit.
+        taken = any(model.name == bundle.name for model in models.values())
+        name = f"{bundle.name}-{encoder_hash[:8]}" if taken else bundle.name
+        models[encoder_hash] = Model(bundle, name)
+    return models

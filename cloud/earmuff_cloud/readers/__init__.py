@@ -1,0 +1,1 @@
+"""Stored events on their way out: followed live, listed or exported."""

@@ -1,0 +1,1 @@
+"""The stages from audio to events: degradation, features, gate, classifier, events."""

@@ -1,0 +1,1 @@
+"""Recordings, and the scenes that are made from them."""

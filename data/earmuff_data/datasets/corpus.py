@@ -1,0 +1,119 @@
+"""Labelled sounds and speech, whatever layout they came in."""
+
+import hashlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path, user_data_path
+
+from earmuff.arrays import Audio
+from earmuff.audio.files import UNSUPPORTED_SUFFIXES, read_audio
+from earmuff.errors import EarmuffError
+from earmuff_data.datasets.clips import Clip, EventClip, SpeechClip
+from earmuff_data.datasets.layouts import read_dataset
+
+__all__ = [
+    "Corpus",
+    "EventClip",
+    "SpeechClip",
+    "clip_audio",
+    "fetched",
+    "fingerprint",
+    "load_corpus",
+]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    events: tuple[EventClip, ...]
+    speech: tuple[SpeechClip, ...]
+
+    @property
+    def datasets(self) -> list[str]:
+        return sorted({clip.dataset for clip in self.events + self.speech})
+
+    def split(self, *names: str) -> "Corpus":
+        return Corpus(
+            tuple(clip for clip in self.events if clip.split in names),
+            tuple(clip for clip in self.speech if clip.split in names),
+        )
+
+
+def fingerprint(clips: Iterable[Clip]) -> str:
+    """Changes with the clips' files, labels and order, but not when their folder moves."""
+    digest = hashlib.sha256()
+    for clip in clips:
+        about: tuple[object, ...] = (
+            (clip.label, clip.source, clip.fold)
+            if isinstance(clip, EventClip)
+            else (clip.speaker, clip.sex, clip.text)
+        )
+        digest.update(repr((clip.path.name, clip.path.stat().st_size, clip.split, about)).encode())
+    return digest.hexdigest()[:16]
+
+
+def fetch_folder() -> Path:
+    return user_data_path("earmuff") / "datasets"
+
+
+def fetched() -> list[Path]:
+    """The datasets that `earmuff data fetch` has finished."""
+    return sorted(path for path in fetch_folder().glob("[!.]*") if path.is_dir())
+
+
+def load_corpus(paths: Sequence[Path]) -> Corpus:
+    """The clips of all the datasets at `paths`, or with none given, of those fetched."""
+    paths = paths or fetched()
+    if not paths:
+        raise EarmuffError(
+            "no data; give a dataset with --data, or download one: earmuff data fetch starter"
+        )
+    clips: dict[str, Clip] = {}
+    for path in paths:
+        for clip in read_dataset(Path(path).absolute()):
+            clips.setdefault(os.path.normpath(clip.path), clip)
+    events = [clip for clip in clips.values() if isinstance(clip, EventClip)]
+    speech = [clip for clip in clips.values() if isinstance(clip, SpeechClip)]
+    # FSD50K holds Freesound recordings that other datasets were cut from, but in other splits.
+    others = {clip.source: clip.split for clip in events if clip.dataset != "fsd50k"}
+    events = [c for c in events if c.dataset != "fsd50k" or others.get(c.source) in (None, c.split)]
+    return Corpus(tuple(events), tuple(speech))
+
+
+def clip_audio(clip: EventClip | SpeechClip, sample_rate: int = 16000) -> Audio:
+    """A clip's samples, decoded once and then read from the user's cache, if it is writable."""
+    stat = clip.path.stat()
+    key = os.fsencode(f"{clip.path.resolve()} {stat.st_size} {stat.st_mtime_ns} {sample_rate}")
+    cached = user_cache_path("earmuff") / "decoded" / hashlib.sha256(key).hexdigest()
+    with suppress(OSError):
+        if len(audio := np.fromfile(cached, np.float32)):
+            return audio
+    read = _read_with_ffmpeg if clip.path.suffix.lower() in UNSUPPORTED_SUFFIXES else read_audio
+    audio = read(clip.path, sample_rate)
+    with suppress(OSError):
+        cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=cached.parent) as folder:
+            draft = Path(folder, cached.name)
+            draft.write_bytes(audio.tobytes())
+            draft.replace(cached)
+    return audio
+
+
+def _read_with_ffmpeg(path: Path, sample_rate: int) -> Audio:
+    """What phones record, and libsndfile cannot read."""
+    with tempfile.TemporaryDirectory() as folder:
+        wav = Path(folder, "clip.wav")
+        command = ["ffmpeg", "-nostdin", "-i", f"file:{path}", "-c:a", "pcm_f32le", str(wav)]
+        try:
+            subprocess.run(command, capture_output=True, check=True)
+        except FileNotFoundError as error:
+            raise EarmuffError(f"{path}: needs ffmpeg; install it, or convert to WAV") from error
+        except subprocess.CalledProcessError as error:
+            raise EarmuffError(f"{path}: ffmpeg cannot read it; copy it again") from error
+        return read_audio(wav, sample_rate)

@@ -1,0 +1,1 @@
+"""What a microphone hears: sounds and talk, at their levels, in a room."""

@@ -1,0 +1,1 @@
+"""Where codes wait until the cloud has them."""
