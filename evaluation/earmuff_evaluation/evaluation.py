@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from earmuff.arrays import Audio
 from earmuff.bundle import Bundle
-from earmuff.embedder import Embedder, stream_degradation
+from earmuff.embedder import stream_degradation
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.degradation import Method
@@ -18,12 +17,14 @@ from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip
 from earmuff_data.datasets.holdout import held_out, trained_on
+from earmuff_data.scenes.playback import play
+from earmuff_data.scenes.scene import Scene
 from earmuff_evaluation import scenes
 from earmuff_evaluation.intervals import Estimate, balanced_share, rate, share
 
 Labels = NDArray[np.str_]
-Listener = Callable[[Audio, int], Labels]
-"""Audio and a degradation seed -> the label of each window."""
+Listener = Callable[[Scene], Labels]
+"""A scene -> the label of each window."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,8 @@ def evaluate(
 ) -> Evaluation:
     """Score a bundle on the clips that `held_out` picks. `quick` runs the main conditions only."""
 
-    def listen(audio: Audio, seed: int) -> Labels:
-        codes = Embedder(bundle, degrade, seed).push(audio, last=True)
+    def listen(scene: Scene) -> Labels:
+        codes = play(scene, bundle, degrade)
         return np.array(bundle.labels)[class_scores(bundle, codes).argmax(axis=1)]
 
     data, split = held_out(bundle, corpus, split)
@@ -115,14 +116,8 @@ def evaluate(
             f"the {split} split has no labelled sounds for {bundle.name}; name the clips' folders"
             f" or labels after its classes ({', '.join(bundle.labels)}), or try --split all"
         )
-    conditions = {
-        name: condition
-        for name, condition in scenes.CONDITIONS.items()
-        if (name in scenes.MAIN_CONDITIONS or not quick)
-        and (data.speech or condition.speech_db is None)
-    }
     sample_rate = bundle.sample_rate
-    trials = _play_clips(listen, truths, data.speech, conditions, sample_rate, seeds)
+    trials = _play_clips(listen, truths, data.speech, quick, sample_rate, seeds)
     plain = trials["no_speech"]
     seen = trained_on(bundle, Corpus(tuple(truths), data.speech))
     return Evaluation(
@@ -136,10 +131,7 @@ def evaluate(
         contaminated=bool(seen),
         contaminated_datasets=seen,
         labels_as_other=sorted({c.label for c, t in truths.items() if t == OTHER} - {OTHER}),
-        conditions={
-            name: _scores(trials[name], condition.speech_db is not None)
-            for name, condition in conditions.items()
-        },
+        conditions={name: _scores(some, name in scenes.SPEECH_DB) for name, some in trials.items()},
         classes={
             name: _class_scores(name, plain, seeds) for name in bundle.labels if name != OTHER
         },
@@ -159,18 +151,19 @@ def _play_clips(
     listen: Listener,
     truths: dict[EventClip, str],
     speech: Sequence[SpeechClip],
-    conditions: dict[str, scenes.Condition],
+    quick: bool,
     sample_rate: int,
     seeds: int,
 ) -> dict[str, list[_Trial]]:
-    trials, voices = defaultdict(list), scenes.Voices(speech)
+    trials = defaultdict(list)
     for clip, truth in tqdm(truths.items(), "sounds", unit="clip", leave=False, disable=None):
         for seed in range(seeds):
-            scene = scenes.EventScene(clip, voices, sample_rate, seed)
-            for name, condition in conditions.items():
-                labels = listen(scene.audio(condition), scene.degradation_seed)
-                heard, raised = str(labels[scene.window]), frozenset(alarms(labels))
-                trials[name].append(_Trial(truth, clip.source, scene.speaker, heard, raised))
+            played, window = scenes.clip_scenes(clip, speech, sample_rate, seed)
+            for name, scene in played.items():
+                if name in scenes.MAIN_CONDITIONS or not quick:
+                    labels, speaker = listen(scene), "".join(said.label for said in scene.speech)
+                    heard, raised = str(labels[window]), frozenset(alarms(labels))
+                    trials[name].append(_Trial(truth, clip.source, speaker, heard, raised))
     return trials
 
 
@@ -212,21 +205,19 @@ def _speech_alarms(
     stretches = defaultdict(list)
     for seed in tqdm(range(seeds), "speech", unit="seed", leave=False, disable=None):
         for room in (False,) if quick else (False, True):
-            for scene in scenes.speech_scenes(speech, sample_rate, seed, room):
-                labels = listen(scene.audio, scene.degradation_seed)
-                hours = len(scene.audio) / sample_rate / 3600
-                voice = "raised" if scene.raised else "ordinary"
-                for name in ("room",) if room else ("all", voice):
-                    stretches[name].append(_Stretch(scene.speaker, hours, alarms(labels)))
+            for scene, raised in scenes.speech_scenes(speech, sample_rate, seed, room):
+                found = _Stretch(scene.speech[0].label, scene.seconds / 3600, alarms(listen(scene)))
+                for name in ("room",) if room else ("all", "raised" if raised else "ordinary"):
+                    stretches[name].append(found)
     return {name: _alarms(stretches[name], seeds) for name in sorted(stretches)}
 
 
 def _empty_room_alarms(listen: Listener, sample_rate: int, seeds: int) -> dict[str, Alarms]:
     stretches: dict[str, list[_Stretch]] = defaultdict(list)
     for seed in range(seeds):
-        for name, audio in scenes.empty_rooms(sample_rate, seed):
-            room, hours = str(len(stretches[name])), len(audio) / sample_rate / 3600
-            stretches[name].append(_Stretch(room, hours, alarms(listen(audio, seed))))
+        for name, scene in scenes.empty_rooms(sample_rate, seed):
+            room, hours = str(len(stretches[name])), scene.seconds / 3600
+            stretches[name].append(_Stretch(room, hours, alarms(listen(scene))))
     return {name: _alarms(some, repeats=1) for name, some in stretches.items()}
 
 

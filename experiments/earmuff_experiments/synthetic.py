@@ -8,6 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from earmuff.arrays import Audio
+from earmuff_data.scenes.levels import at_level
+from earmuff_data.scenes.scene import Scene, Sound
+
 SAMPLE_RATE = 16000
 SECONDS = 30
 
@@ -37,35 +41,40 @@ def _knocks(time: Signal) -> Signal:
 
 
 @dataclass(frozen=True)
-class Sound:
+class Synthetic:
     name: str
+    label: str
     start: float
     end: float
     shape: Callable[[Signal], Signal]
 
+    def audio(self, speed: float = 1) -> Audio:
+        time = np.arange(round((self.end - self.start) * SAMPLE_RATE)) / SAMPLE_RATE
+        return at_level(self.shape(time * speed).astype(np.float32), SAMPLE_RATE, 0)
+
 
 SOUNDS = (
-    Sound("knocking", 2, 3.1, _knocks),
-    Sound("a smoke alarm", 7, 14, _smoke_alarm),
-    Sound("a siren", 19, 26, _siren),
+    Synthetic("knocking", "door_knock", 2, 3.1, _knocks),
+    Synthetic("a smoke alarm", "alarm", 7, 14, _smoke_alarm),
+    Synthetic("a siren", "siren", 19, 26, _siren),
 )
 
 
-def scene() -> Signal:
+def scene() -> Audio:
     """`SOUNDS`, in a slightly reverberant room with faint noise."""
     rng, samples = np.random.default_rng(0), SECONDS * SAMPLE_RATE
-    dry = np.zeros(samples)
-    for sound in SOUNDS:
-        start, end = round(sound.start * SAMPLE_RATE), round(sound.end * SAMPLE_RATE)
-        signal = sound.shape(np.arange(end - start) / SAMPLE_RATE)
-        dry[start:end] = 0.2 * signal / np.abs(signal).max()
     room = rng.normal(0, 0.03, SAMPLE_RATE // 3) * np.geomspace(1, 1e-3, SAMPLE_RATE // 3)
     room[0] = 1
-    wet = np.fft.irfft(np.fft.rfft(dry) * np.fft.rfft(room, samples))
-    return wet + np.convolve(rng.normal(0, 1e-3, samples), np.geomspace(0.5, 0.01, 12), "same")
+    noise = np.convolve(rng.normal(0, 1e-3, samples), np.geomspace(0.5, 0.01, 12), "same")
+
+    def reverberate(dry: Audio) -> Audio:
+        return np.fft.irfft(np.fft.rfft(dry) * np.fft.rfft(room, samples)).astype(np.float32)
+
+    sounds = [Sound(sound.audio(), sound.start, -24) for sound in SOUNDS]
+    return Scene(SAMPLE_RATE, SECONDS, sounds, (), noise.astype(np.float32), reverberate).audio()
 
 
-def write_wav(path: Path, audio: Signal, repeats: int = 1) -> Path:
+def write_wav(path: Path, audio: Audio, repeats: int = 1) -> Path:
     samples = (audio.clip(-1, 1) * 32767).astype(np.int16).tobytes()
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))

@@ -10,7 +10,7 @@ from earmuff_attacker.audit import scenes
 from earmuff_attacker.audit.folds import deal, recording
 from earmuff_attacker.audit.stage import Stage
 from earmuff_data.datasets.classes import HOME_CLASSES
-from earmuff_data.scenes.acoustics import level_db
+from earmuff_data.scenes.levels import level_db
 
 
 def take(script, corpus, index=0, labels=LABELS):

@@ -9,7 +9,7 @@ from papers import miniatures
 
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, load_corpus
-from earmuff_data.scenes.acoustics import level_db
+from earmuff_data.scenes.levels import level_db
 from earmuff_experiments.papers.tran.dataset import CLASSES, Sample, build_dataset, segment
 from earmuff_experiments.papers.tran.reproduce import Plan
 from earmuff_experiments.papers.tran.source import DEVIATION_FLOOR, ThesisSource

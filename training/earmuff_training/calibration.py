@@ -5,14 +5,13 @@ from collections.abc import Collection, Sequence
 import msgspec
 import numpy as np
 
-from earmuff.arrays import Audio, Floats
+from earmuff.arrays import Floats
 from earmuff.bundle import Bundle, save_bundle
-from earmuff.embedder import EncoderStream
-from earmuff.pipeline.degradation import StreamDegrader
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import OTHER, Gate, Rule
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus
+from earmuff_data.scenes.playback import encode
 from earmuff_evaluation import scenes
 from earmuff_training.recipe import Calibration
 
@@ -29,23 +28,19 @@ def calibrate(bundle: Bundle, held_out: Corpus, budget: Calibration) -> Bundle:
     """
     manifest, rate = bundle.manifest, bundle.sample_rate
 
-    def hear(audio: Audio, seed: int) -> Floats:
-        degrader = StreamDegrader(manifest.degradation, rate, np.random.default_rng(seed))
-        return EncoderStream(bundle).push(degrader.push(audio, last=True), last=True)
-
     rules = [manifest.rule(label) for label in bundle.labels]
     if new := [c for c, label in enumerate(bundle.labels) if c and label not in manifest.rules]:
         clips = [c for c in held_out.events if class_of(c.label, bundle.labels) == OTHER]
         clips = clips[:: len(clips) // _MOST_SOUNDS + 1]
-        played = (scenes.EventScene(clip, scenes.Voices([]), rate, 0) for clip in clips)
-        sounds = [hear(scene.audio(scenes.Condition()), scene.degradation_seed) for scene in played]
+        played = (scenes.clip_scenes(clip, [], rate, 0)[0]["no_speech"] for clip in clips)
+        sounds = [encode(scene, bundle) for scene in played]
         allowed = budget.false_alarm_share * len(sounds) * len(new)
         rules = tighten(rules, sounds, allowed, new, _CEILING_FOR_SOUNDS)
     speech = [
-        hear(scene.audio, scene.degradation_seed)
+        encode(scene, bundle)
         for seed in range(_SEEDS)
         for room in (False, True)
-        for scene in scenes.speech_scenes(held_out.speech, rate, seed, room)
+        for scene, _ in scenes.speech_scenes(held_out.speech, rate, seed, room)
     ]
     hours = sum(map(len, speech)) * HOP_SECONDS / 3600
     rules = tighten(rules, speech, budget.speech_alarms_per_hour * hours, range(1, len(rules)))

@@ -9,7 +9,9 @@ from earmuff.arrays import Audio
 from earmuff_attacker.audit.folds import FOLDS, Cast, Fold, pick, recording
 from earmuff_attacker.audit.stage import ROOMS, Clip, Stage
 from earmuff_data.datasets.corpus import EventClip
-from earmuff_data.scenes.acoustics import amplitude, gain_control, reverberate
+from earmuff_data.scenes.levels import amplitude
+from earmuff_data.scenes.microphones import gain_control
+from earmuff_data.scenes.rooms import reverberate
 
 MINUTE = slice(4, 124)
 """The windows of a take that count as its minute; the encoder settles before them."""

@@ -11,7 +11,8 @@ from earmuff.arrays import Audio
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_attacker.audit.folds import pick
 from earmuff_data.datasets.corpus import EventClip, SpeechClip, clip_audio
-from earmuff_data.scenes import acoustics
+from earmuff_data.scenes.levels import amplitude, level_db, loudest_second
+from earmuff_data.scenes.noise import room_noise
 
 Clip = SpeechClip | EventClip
 ROOMS = 32
@@ -41,14 +42,14 @@ class Stage:
         loud = np.flatnonzero(power >= power.max() * 1e-3)
         audio = frames[max(loud[0] - 2, 0) : loud[-1] + 3].ravel()
         audio = self._faded(audio[: _LONGEST_CLIP_SECONDS * self.rate])
-        return audio * np.float32(acoustics.amplitude(-acoustics.level_db(audio)))
+        return audio * np.float32(amplitude(-level_db(audio)))
 
     def _sound(self, clip: EventClip) -> tuple[Audio, int]:
         """A clip whose loudest second is at 0 dB, and the middle of that second."""
         audio = clip_audio(clip, self.rate)
-        loudest = acoustics.loudest_second(audio, self.rate)
+        loudest = loudest_second(audio, self.rate)
         start = max(loudest.start - 4 * self.rate, 0)
-        gain = np.float32(acoustics.amplitude(-acoustics.level_db(audio[loudest])))
+        gain = np.float32(amplitude(-level_db(audio[loudest])))
         middle = (loudest.start + loudest.stop) // 2 - start
         return audio[start : loudest.stop + 4 * self.rate] * gain, middle
 
@@ -82,7 +83,7 @@ class Stage:
         track = track[rng.integers(self.hop) :]
         levels = self.window_levels_db(track)[window : window + 7]
         shift = pick(np.flatnonzero(levels >= min(levels.max(), -3)).tolist(), rng)
-        gain = np.float32(acoustics.amplitude(-levels[shift]))
+        gain = np.float32(amplitude(-levels[shift]))
         return self._faded(track[shift * self.hop :][:samples]) * gain
 
     def around(self, audio: Audio, middle: int, samples: int, at: int) -> Audio:
@@ -104,7 +105,7 @@ class Stage:
         self, samples: int, db: float, room: np.random.Generator, rng: np.random.Generator
     ) -> Audio:
         """`room` decides the noise's colour. It is a loop, which is cheaper than a new minute."""
-        loop = acoustics.room_noise(_NOISE_LOOP_SECONDS * self.rate, self.rate, db, room)
+        loop = room_noise(_NOISE_LOOP_SECONDS * self.rate, self.rate, db, room)
         return np.resize(np.roll(loop, rng.integers(len(loop))), samples)
 
     def _response(self, room: int) -> Audio:

@@ -122,6 +122,6 @@ def demo(
 
     scene, outcomes = run_demo(data, models, minutes, seed, keep)
     if as_json:
-        click.echo(json_lines(scene, outcomes))
+        click.echo(json_lines(scene, outcomes, not data))
     else:
-        print_timeline(scene, outcomes)
+        print_timeline(scene, outcomes, not data)

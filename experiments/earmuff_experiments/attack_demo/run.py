@@ -4,7 +4,7 @@ import csv
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -12,9 +12,12 @@ import soundfile
 
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.events import Event
 from earmuff_attacker.intercept.train import Score, Times, eavesdrop, read_traffic
+from earmuff_attacker.intercept.turns import read_turns
 from earmuff_data.datasets.corpus import load_corpus
-from earmuff_experiments.attack_demo.scene import RATE, Played, Scene, make_scene
+from earmuff_data.scenes.scene import Scene
+from earmuff_experiments.attack_demo.scene import RATE, make_scene
 from earmuff_experiments.processes import running_parts
 
 _FILES = AUDIO, TIMES, CAPTURE = "scene.flac", "speech.csv", "capture.jsonl"
@@ -27,7 +30,7 @@ class Outcome:
     model: str
     score: Score
     guesses: Times
-    events: list[Played]
+    events: list[Event]
 
 
 def run_demo(
@@ -56,11 +59,11 @@ def run_demo(
         proxy.stop()
         stored = parts.events()
         print("Training a fresh speech detector on each device's traffic", file=sys.stderr)
-        outcomes = []
+        outcomes, turns = [], read_turns(folder / TIMES)
         for name, bundle in zip(names, bundles, strict=True):
             traffic = read_traffic(folder / CAPTURE, name)
-            events = [_played(e, traffic.start_us) for e in stored if e["device"] == name]
-            outcomes.append(Outcome(bundle.name, *eavesdrop(traffic, scene.turns, seed), events))
+            events = [_event(e, traffic.start_us) for e in stored if e["device"] == name]
+            outcomes.append(Outcome(bundle.name, *eavesdrop(traffic, turns, seed), events))
         if keep:
             keep.mkdir(parents=True, exist_ok=True)
             for name in _FILES:
@@ -69,14 +72,15 @@ def run_demo(
 
 
 def _write_scene(scene: Scene, folder: Path) -> None:
-    soundfile.write(folder / AUDIO, scene.audio.clip(-1, 1), RATE)
+    soundfile.write(folder / AUDIO, scene.audio().clip(-1, 1), RATE)
+    turns = [(round(s.start, 2), round(scene.end(s), 2), s.label) for s in scene.speech]
     with (folder / TIMES).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("start", "end", "speaker"), *map(astuple, scene.turns)])
+        csv.writer(file).writerows([("start", "end", "speaker"), *turns])
 
 
-def _played(event: dict, start_us: int) -> Played:
+def _event(event: dict, start_us: int) -> Event:
     start, end = (
         round(datetime.fromisoformat(event[key]).timestamp() - start_us / 1e6, 2)
         for key in ("start", "end")
     )
-    return Played(event["label"], start, end)
+    return Event(event["label"], start, end, event["score"])

@@ -21,7 +21,7 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import frame_order
 from earmuff.pipeline.features import HOP_SECONDS, log_power, mel_frequencies, mel_power
 from earmuff_data.datasets.corpus import Corpus, fingerprint
-from earmuff_data.scenes import acoustics
+from earmuff_data.scenes import levels, microphones
 from earmuff_training.fitting.batches import UNSURE, Batch, Source
 from earmuff_training.mixing.stems import Stem, StemMaker
 from earmuff_training.recipe import Recipe
@@ -80,11 +80,11 @@ class Mixer(Source):
         self._frames = recipe.data.scene_hops * features.hop_frames
         self._hz = mel_frequencies(features)[1:-1]
         rng = np.random.default_rng([recipe.seed, 5])
-        curves = [acoustics.random_curve(self._hz, rng.uniform(0, 4), rng) for _ in range(2048)]
+        curves = [microphones.random_curve(self._hz, rng.uniform(0, 4), rng) for _ in range(2048)]
         ripples = rng.normal(0, rng.uniform(0, 2.5, (2048, 1)), (2048, features.mels))
         self._curves = (10 ** ((np.stack(curves) + ripples) / 10)).astype(np.float32)
         self._microphones = np.stack(
-            [acoustics.microphone_response(self._hz, rng) for _ in range(2048)]
+            [microphones.microphone_response(self._hz, rng) for _ in range(2048)]
         )
         moved = recipe.degradation.frame_samples(features.sample_rate)
         if recipe.degradation.method != "none" and moved != features.frame_samples:
@@ -196,7 +196,7 @@ class Mixer(Source):
                 stem.energy.take(taken, mode="clip"),
             )
             sound[outside] = energy[outside] = 0
-        sound *= acoustics.amplitude(level_db)
+        sound *= levels.amplitude(level_db)
         return sound, energy
 
     def _per_window(self, energy: Floats) -> Floats:
@@ -220,8 +220,8 @@ class Mixer(Source):
         if rng.random() < 0.12:
             seed, seconds = rng.integers(2**32), HOP_SECONDS / recipe.features.hop_frames
             for power, audio in zip(pair, (quiet, spoken), strict=True):
-                levels = 10 * np.log10(np.square(audio).mean(axis=1) + 1e-12)
-                gains = acoustics.control_gains_db(levels, seconds, np.random.default_rng(seed))
+                heard = 10 * np.log10(np.square(audio).mean(axis=1) + 1e-12)
+                gains = microphones.control_gains_db(heard, seconds, np.random.default_rng(seed))
                 power *= 10 ** (gains[:, None, None] / 10)
         if rng.random() < 0.05:  # the recording ends
             pair[:, rng.integers(self._frames - recipe.features.hop_frames, self._frames) :] = 0

@@ -13,7 +13,11 @@ from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, clip_audio
-from earmuff_data.scenes import acoustics, synthesis
+from earmuff_data.scenes import synthesis
+from earmuff_data.scenes.levels import amplitude, at_level, level_db, trim
+from earmuff_data.scenes.microphones import microphone_response, random_curve
+from earmuff_data.scenes.noise import room_noise
+from earmuff_data.scenes.rooms import reverberate, room_response
 from earmuff_training.recipe import DataSettings
 
 ROOM = "(room)"
@@ -78,10 +82,10 @@ class StemMaker:
         while sum(map(len, pieces)) < 3 * self._rate and len(pieces) < 3:
             clip = self._voices[rng.choice(len(self._voices), p=self._voice_odds)]
             excerpt = _excerpt(clip_audio(clip, self._rate), self._rate, rng)
-            utterance = acoustics.trim(excerpt, self._rate)
-            level = acoustics.level_db(utterance) + rng.uniform(-3, 3)
+            utterance = trim(excerpt, self._rate)
+            level = level_db(utterance) + rng.uniform(-3, 3)
             pause = int(rng.uniform(0, 0.5) * self._rate)
-            pieces.append(np.pad(utterance * acoustics.amplitude(-level), (0, pause)))
+            pieces.append(np.pad(utterance * amplitude(-level), (0, pause)))
         audio = np.concatenate(pieces)[: _LONGEST_SECONDS * self._rate]
         if rng.random() < 0.6:
             audio = self._change_speed(audio, np.exp(rng.uniform(-0.2, 0.3)))
@@ -90,7 +94,7 @@ class StemMaker:
         return self._stem(self._record(audio, 0.45, rng))
 
     def room(self, rng: Generator) -> Stem:
-        return self._stem(acoustics.room_noise(_LONGEST_SECONDS * self._rate, self._rate, 0, rng))
+        return self._stem(room_noise(_LONGEST_SECONDS * self._rate, self._rate, 0, rng))
 
     def _recorded(self, label: int, rng: Generator) -> Stem:
         name = self.labels[label]
@@ -123,22 +127,22 @@ class StemMaker:
         """Coloured, through a room, into a microphone that may overload."""
         audio = np.pad(audio, (int(rng.integers(self._features.frame_samples)), 0))
         hz = np.fft.rfftfreq(_COLOUR_TAPS, 1 / self._rate).astype(np.float32)
-        colour = 10 ** (acoustics.random_curve(hz, rng.uniform(0, 6), rng) / 20)
+        colour = 10 ** (random_curve(hz, rng.uniform(0, 6), rng) / 20)
         if rng.random() < 0.3:
-            colour *= acoustics.microphone_response(hz, rng) ** 0.5
+            colour *= microphone_response(hz, rng) ** 0.5
         response = np.fft.fftshift(np.fft.irfft(colour)) * np.hanning(_COLOUR_TAPS).astype("f")
         if rng.random() < reverberant_share:
-            response = np.convolve(acoustics.room_response(self._rate, rng), response)
-        audio = acoustics.reverberate(np.pad(audio, (0, len(response) // 2)), response)
+            response = np.convolve(room_response(self._rate, rng), response)
+        audio = reverberate(np.pad(audio, (0, len(response) // 2)), response)
         if rng.random() < 0.15:
-            ceiling = np.abs(audio).max() * acoustics.amplitude(-rng.uniform(3, 26))
+            ceiling = np.abs(audio).max() * amplitude(-rng.uniform(3, 26))
             audio = audio.clip(-ceiling, ceiling)
         return audio
 
     def _stem(self, audio: Audio, label: int = 0, fine: int = 0) -> Stem:
         size = self._features.frame_samples
         audio = np.pad(audio, (0, max(self._rate - len(audio), -len(audio) % size)))
-        audio = acoustics.at_level(audio, self._rate, 0)
+        audio = at_level(audio, self._rate, 0)
         energy = np.square(audio).reshape(-1, size).mean(axis=1)
         return Stem(audio.reshape(-1, size), energy, label, fine)
 
@@ -167,7 +171,7 @@ def _blend(first: Audio, second: Audio, rate: int, rng: Generator) -> Audio:
     shift = int(np.abs(first).argmax()) - int(np.abs(second).argmax())
     second = np.pad(second, (max(shift, 0), len(first)))[max(-shift, 0) :][: len(first)]
     softer = -rng.uniform(0, 10)
-    return acoustics.at_level(first, rate, 0) + acoustics.at_level(second, rate, softer)
+    return at_level(first, rate, 0) + at_level(second, rate, softer)
 
 
 def _whisper(audio: Audio, rate: int, rng: Generator) -> Audio:

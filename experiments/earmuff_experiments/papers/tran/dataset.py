@@ -10,7 +10,7 @@ from earmuff.arrays import Audio
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, clip_audio
-from earmuff_data.scenes.acoustics import amplitude, loudest_second
+from earmuff_data.scenes.levels import amplitude, loudest_second
 
 CLASSES = ("dog_bark", "glass_break", "gun_shot")
 SCALE = 0.05
