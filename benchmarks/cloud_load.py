@@ -20,7 +20,6 @@ from pathlib import Path
 
 import hpack
 import uvloop
-from _cloud import running_cloud
 from prometheus_client.parser import text_string_to_metric_families
 
 from earmuff.bundle import load_bundle
@@ -28,6 +27,7 @@ from earmuff.pipeline.features import HOP_SECONDS, WINDOW_SECONDS
 from earmuff_cloud.access.certificates import authority_pem
 from earmuff_cloud.store import credentials, events
 from earmuff_cloud.store.database import open_store
+from earmuff_experiments.processes import start_cloud
 from earmuff_protos.address import parse_address
 from earmuff_protos.metadata import stream_metadata
 from earmuff_protos.transport import TLS_NAME
@@ -164,7 +164,8 @@ def main() -> None:
             *["--database", options.database] * bool(options.database),
         ]
         os.sched_setaffinity(0, cores[:1])  # the cloud inherits it
-        with running_cloud(folder, *arguments) as started:
+        with start_cloud(folder, "--log-level=error", *arguments) as cloud:
+            started = cloud.ready()
             os.sched_setaffinity(0, cores[1:] or cores)
             first, end, last = uvloop.run(
                 play(devices, started, authority_pem(folder), options.seconds)

@@ -4,21 +4,23 @@ import argparse
 import os
 import random
 import statistics
-import subprocess
 import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from subprocess import DEVNULL
 
-from _cloud import EARMUFF, running_cloud
 from peewee import SQL
 
 from earmuff.bundle import load_bundle
+from earmuff.text.tables import table
 from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import Store, open_store
 from earmuff_cloud.store.events import StoredEvent, save
 from earmuff_cloud.times import now_us
+from earmuff_experiments.processes import Process, start_cloud
 
 REPEATS = 7
 
@@ -42,7 +44,7 @@ def fill(store: Store, events: int, count: int, days: int) -> None:
             save(store, batch)
 
 
-def report(name: str, work, repeats: int = REPEATS) -> None:
+def timed(name: str, work, repeats: int = REPEATS) -> dict[str, str]:
     """The median time, and for a command also the CPU time, which a busy machine changes less."""
     times, before = [], sum(os.times()[2:4])
     for _ in range(repeats):
@@ -50,15 +52,15 @@ def report(name: str, work, repeats: int = REPEATS) -> None:
         work()
         times.append((time.perf_counter() - began) * 1000)
     cpu = (sum(os.times()[2:4]) - before) / repeats * 1000
-    used = f" ({cpu:.0f} ms of CPU)" if cpu else ""
-    print(f"{statistics.median(times):6.0f} ms  {name[:80]}{used}", flush=True)
+    shown = {"ms": f"{statistics.median(times):.0f}", "ms of CPU": f"{cpu:.0f}" if cpu else ""}
+    return {"query": name[:80], **shown}
 
 
-def measure(folder: Path, database: list[str], count: int) -> None:
+def measure(folder: Path, database: list[str], count: int) -> Iterator[dict[str, str]]:
     rare = load_bundle().labels[-1]
     shown = "&".join(f"device=device-{i}" for i in range(min(count, 12)))
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with running_cloud(folder, *database) as started:
+    with start_cloud(folder, *database) as cloud:
         for path in [
             "devices",
             "events?limit=60",
@@ -68,16 +70,15 @@ def measure(folder: Path, database: list[str], count: int) -> None:
             f"timeline?since=24h&steps=168&{shown}",
             f"timeline?since=7d&steps=168&{shown}",
         ]:
-            url = f"{started['http']}/api/{path}"
-            report(f"GET /api/{path}", lambda url=url: opener.open(url).read())
+            url = f"{cloud.ready()['http']}/api/{path}"
+            yield timed(f"GET /api/{path}", lambda url=url: opener.open(url).read())
 
     def events(*options: str) -> None:
-        command = [*EARMUFF, "events", "--data-dir", str(folder), *database, *options]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        Process("events", "--data-dir", folder, *database, *options, stdout=DEVNULL).result()
 
     for options in ["", "--json --since 1h", f"--csv --device device-1 --label {rare} --since 30d"]:
-        report(f"earmuff events {options}", lambda options=options: events(*options.split()))
-    report("earmuff events --json, which prints them all", lambda: events("--json"), repeats=1)
+        yield timed(f"earmuff events {options}", lambda options=options: events(*options.split()))
+    yield timed("earmuff events --json, which prints them all", lambda: events("--json"), repeats=1)
 
 
 def main() -> None:
@@ -97,7 +98,7 @@ def main() -> None:
         store.close()
         print(f"{options.events} events of {options.devices} devices in {options.days} days")
         database = ["--database", options.database] if options.database else []
-        measure(Path(name), database, options.devices)
+        print(table(list(measure(Path(name), database, options.devices))))
 
 
 if __name__ == "__main__":

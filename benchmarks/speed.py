@@ -3,7 +3,6 @@
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,9 +14,10 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 
+from earmuff.text.tables import table
 from earmuff_experiments import synthetic
+from earmuff_experiments.processes import Process
 
-EARMUFF = Path(sys.executable).with_name("earmuff")
 RATE, HOUR = synthetic.SAMPLE_RATE, 3600
 # A child's peak memory counts its parent's, so a bare interpreter starts each command.
 MEASURE = """
@@ -32,7 +32,7 @@ sys.exit(os.waitstatus_to_exitcode(status))
 
 
 @dataclass(frozen=True)
-class Row:
+class Timing:
     name: str
     windows: int
     target: str
@@ -40,20 +40,27 @@ class Row:
     cpu_seconds: float
     megabytes: float | None = None
 
+    def cells(self, baseline: "Timing") -> dict[str, str]:
+        times = {"time": self.seconds, "CPU": self.cpu_seconds}
+        ratio = baseline.seconds * self.windows / self.seconds
+        return {
+            "work": self.name,
+            **{k: f"{s:.2f} s" if s >= 0.1 else f"{s * 1000:.3f} ms" for k, s in times.items()},
+            "memory": f"{self.megabytes:.0f} MB" if self.megabytes else "",
+            "ratio": f"{ratio:.1f}x" if ratio else "",
+            "target": self.target,
+        }
 
-def process(name: str, windows: int, target: str, runs: int, *arguments: object) -> Row:
+
+def process(name: str, windows: int, target: str, runs: int, *arguments: object) -> Timing:
     """The median run of a whole `earmuff` process."""
-    command = [sys.executable, "-S", "-c", MEASURE, EARMUFF, *map(str, arguments)]
-    results = []
-    for _ in range(runs):
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            sys.exit(f"{name} failed: {done.stderr}")
-        results.append(tuple(map(float, done.stdout.split())))
-    return Row(name, windows, target, *statistics.median_low(results))
+    measure = sys.executable, "-S", "-c", MEASURE
+    outputs = [Process(*arguments, before=measure).result() for _ in range(runs)]
+    results = [tuple(map(float, output.split())) for output in outputs]
+    return Timing(name, windows, target, *statistics.median_low(results))
 
 
-def call(name: str, windows: int, target: str, work: Callable[[], object], each: int = 1) -> Row:
+def call(name: str, windows: int, target: str, work: Callable[[], object], each: int = 1) -> Timing:
     """The median of five runs of `each` calls, after one call to warm up."""
     work()
     results = []
@@ -62,10 +69,10 @@ def call(name: str, windows: int, target: str, work: Callable[[], object], each:
         for _ in range(each):
             work()
         results.append(((time.perf_counter() - wall) / each, (time.process_time() - cpu) / each))
-    return Row(name, windows, target, *statistics.median_low(results))
+    return Timing(name, windows, target, *statistics.median_low(results))
 
 
-def in_process(model: str, scene: np.ndarray) -> Iterator[Row]:
+def in_process(model: str, scene: np.ndarray) -> Iterator[Timing]:
     from _baseline import SAMPLE_RATE, thesis_pipeline
 
     import earmuff
@@ -88,7 +95,7 @@ def in_process(model: str, scene: np.ndarray) -> Iterator[Row]:
     yield call("earmuff.degrade, 5 min", 0, "", lambda: earmuff.degrade(long, RATE))
 
 
-def processes(model: str, scene: np.ndarray, folder: Path, quick: bool) -> Iterator[Row]:
+def processes(model: str, scene: np.ndarray, folder: Path, quick: bool) -> Iterator[Timing]:
     import soundfile
     import soxr
 
@@ -121,17 +128,9 @@ def main() -> None:
     arguments = parser.parse_args()
     scene = synthetic.scene().astype(np.float32)
     baseline, *rows = in_process(arguments.model, scene)
-    print(f"{'':32}{'time':>11}{'CPU':>11}{'memory':>8}{'ratio':>7}{'target':>8}")
     with tempfile.TemporaryDirectory() as folder:
         rows += processes(arguments.model, scene, Path(folder), arguments.quick)
-    for row in (baseline, *rows):
-        ratio = f"{baseline.seconds * row.windows / row.seconds:.1f}x" if row.windows else ""
-        memory = f"{row.megabytes:.0f} MB" if row.megabytes else ""
-        times = "".join(
-            f"{value:9.2f} s" if value >= 0.1 else f"{value * 1000:8.3f} ms"
-            for value in (row.seconds, row.cpu_seconds)
-        )
-        print(f"{row.name:32}{times}{memory:>8}{ratio:>7}{row.target:>8}")
+    print(table([row.cells(baseline) for row in (baseline, *rows)]))
     print("ratio: the baseline's time for as many windows, over this time")
 
 

@@ -1,22 +1,20 @@
 """A real `earmuff cloud` process on loopback, for tests."""
 
 import json
-import select
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-EARMUFF = (sys.executable, "-m", "earmuff_cli")
-PATIENCE_SECONDS = 90
+from earmuff_experiments.processes import PATIENCE_SECONDS, Process, start_cloud
 
 
-def earmuff(*arguments: object) -> subprocess.CompletedProcess[str]:
-    command = [*EARMUFF, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+def earmuff(*arguments: object, **options) -> subprocess.CompletedProcess[str]:
+    with Process(*arguments, **options) as run:
+        output = run.result(check=False, timeout=PATIENCE_SECONDS)
+    return subprocess.CompletedProcess(arguments, run.returncode, output, run.log)
 
 
 def eventually(check: Callable[[], Any], seconds: float = PATIENCE_SECONDS) -> Any:
@@ -39,7 +37,7 @@ class CloudProcess:
             *(["--database", database] if database else []),
         ]
         self.address, self.url = "127.0.0.1:0", "http://127.0.0.1:0"
-        self._log = tempfile.NamedTemporaryFile(prefix="earmuff-cloud-")  # noqa: SIM115
+        self._runs: list[Process] = []
 
     def __enter__(self) -> Self:
         return self.start()
@@ -47,35 +45,26 @@ class CloudProcess:
     def __exit__(self, *_: object) -> None:
         self.kill()
         print(self.log[-5000:], file=sys.stderr)  # pytest shows it if the test failed
-        self._log.close()
 
     @property
     def log(self) -> str:
-        return Path(self._log.name).read_text()
+        return "".join(run.log for run in self._runs)
 
     def start(self) -> Self:
         ports = "--listen", self.address, "--http", self.url.partition("://")[2]
-        options = *ports, *self.store_options, "--json", *self.arguments
-        self.process = subprocess.Popen(
-            [*EARMUFF, "cloud", *map(str, options)], stdout=subprocess.PIPE, stderr=self._log
-        )
-        with self.process.stdout as output:
-            line = select.select([output], [], [], PATIENCE_SECONDS)[0] and output.readline()
-        if not line:
-            self.kill()
-            raise RuntimeError(f"the cloud did not start:\n{self.log}")
-        self.started = json.loads(line)
+        self.process = start_cloud(self.data_dir, *ports, *self.store_options, *self.arguments)
+        self._runs.append(self.process)
+        self.started = self.process.ready()
         self.address, self.url = self.started["listen"], self.started["http"]
         return self
 
     def kill(self) -> None:
         self.process.kill()
-        self.process.wait()
+        self.process.result(check=False)
 
     def stop(self) -> int:
         """SIGTERM. Returns the exit status."""
-        self.process.terminate()
-        return self.process.wait(PATIENCE_SECONDS)
+        return self.process.stop()
 
     def command(self, *arguments: object) -> str:
         """Run `events`, `enroll` or `revoke` on this cloud's store, and return its stdout."""

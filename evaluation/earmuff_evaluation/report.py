@@ -1,9 +1,8 @@
 """An evaluation as tables for a terminal."""
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
+import click
 
+from earmuff.text.tables import Rows, table
 from earmuff_evaluation.evaluation import Alarms, Evaluation
 from earmuff_evaluation.intervals import Estimate
 
@@ -11,67 +10,58 @@ _MOST_NAMED = 12
 
 
 def print_evaluation(result: Evaluation) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 1000
-    console.print(
+    print(
         f"{result.model} on {result.split}: {result.clips} clips, {result.speakers} speakers,"
         f" {result.seeds} seeds, degradation: {result.degradation}"
     )
     if result.contaminated:
-        console.print(
+        click.secho(
             "CONTAMINATED: by its recipe, the model may have been trained on these clips of"
             f" {', '.join(result.contaminated_datasets)}, so do not trust its figures.",
-            style="bold red",
+            fg="red",
         )
     if others := result.labels_as_other:
         more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
-        console.print(f"Scored as other: {', '.join(others[:_MOST_NAMED])}{more}")
+        print(f"Scored as other: {', '.join(others[:_MOST_NAMED])}{more}")
     if not result.speakers:
-        console.print("No speech in the data: add some with --data for the figures that need it.")
+        print("No speech in the data: add some with --data for the figures that need it.")
     tables = [_conditions(result), _classes(result), _confusion(result)]
     if result.speech_alarms:
         tables.append(_alarms("speech alone", result.speech_alarms))
-    for table in [*tables, _alarms("empty room", result.empty_room_alarms)]:
-        console.print()
-        console.print(table)
+    for rows in [*tables, _alarms("empty room", result.empty_room_alarms)]:
+        print(f"\n{table(rows)}")
 
 
-def _conditions(result: Evaluation) -> Table:
-    table = _table("condition", "accuracy", "recall", "false alarms")
-    for name, scores in result.conditions.items():
-        table.add_row(name, *map(_figure, (scores.accuracy, scores.recall, scores.false_alarms)))
-    return table
+def _conditions(result: Evaluation) -> Rows:
+    return [
+        {"condition": name, "accuracy": _figure(scores.accuracy), "recall": _figure(scores.recall)}
+        | {"false alarms": _figure(scores.false_alarms)}
+        for name, scores in result.conditions.items()
+    ]
 
 
-def _classes(result: Evaluation) -> Table:
-    table = _table("class", "clips", "recall", "precision")
-    for name, scores in result.classes.items():
-        table.add_row(name, str(scores.clips), _figure(scores.recall), _figure(scores.precision))
-    return table
+def _classes(result: Evaluation) -> Rows:
+    return [
+        {"class": name, "clips": scores.clips, "recall": _figure(scores.recall)}
+        | {"precision": _figure(scores.precision)}
+        for name, scores in result.classes.items()
+    ]
 
 
-def _confusion(result: Evaluation) -> Table:
-    table = _table("played \\ heard", *map(str, range(len(result.confusion))))
-    table.padding = 0
-    for index, (truth, heard) in enumerate(result.confusion.items()):
-        table.add_row(f"{index:2} {truth}", *(str(count or ".") for count in heard.values()))
-    return table
+def _confusion(result: Evaluation) -> Rows:
+    return [
+        {"played \\ heard": f"{index:2} {truth}"}
+        | {str(column): count or "." for column, count in enumerate(heard.values())}
+        for index, (truth, heard) in enumerate(result.confusion.items())
+    ]
 
 
-def _alarms(title: str, rows: dict[str, Alarms]) -> Table:
-    table = _table(title, "alarms an hour", "hours", "labels")
-    for name, row in rows.items():
-        raised = ", ".join(f"{label} {count}" for label, count in row.labels.items())
-        table.add_row(name, _figure(row.per_hour, 1), f"{row.hours:.3f}", raised or "none")
-    return table
-
-
-def _table(first: str, *others: str) -> Table:
-    table = Table(first, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in others:
-        table.add_column(name, justify="right")
-    return table
+def _alarms(title: str, rows: dict[str, Alarms]) -> Rows:
+    return [
+        {title: name, "alarms an hour": _figure(row.per_hour, 1), "hours": f"{row.hours:.3f}"}
+        | {"labels": ", ".join(f"{label} {count}" for label, count in row.labels.items()) or "none"}
+        for name, row in rows.items()
+    ]
 
 
 def _figure(estimate: Estimate | None, digits: int = 3) -> str:

@@ -1,20 +1,19 @@
 """The proxy between a real device and a real cloud, all on loopback."""
 
-import json
 import socket
-import subprocess
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from cloud_process import EARMUFF, PATIENCE_SECONDS, CloudProcess, earmuff
+from cloud_process import CloudProcess, earmuff
 from tools.tones import hiss, tone, tone_bundle, write
 
 from earmuff.embedder import Embedder
 from earmuff_attacker.intercept.capture import read_capture
 from earmuff_attacker.intercept.train import read_traffic
 from earmuff_cli.main import main
+from earmuff_experiments.processes import Process
 from earmuff_protos.enrollment import decode_enrollment
 
 AUDIO = np.concatenate([hiss(3), tone(500), hiss(4), tone(3000), hiss(3)])
@@ -28,14 +27,9 @@ def bundle(tmp_path):
 @contextmanager
 def proxy(cloud: str, record, *more):
     words = "attack", "proxy", "--listen", "127.0.0.1:0", "--cloud", cloud, "--record", record
-    command = [*EARMUFF, *map(str, (*words, "--json", *more))]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            yield json.loads(process.stdout.readline())["listen"]
-        finally:
-            process.terminate()
-            errors = process.communicate(timeout=PATIENCE_SECONDS)[1].decode()
-    assert process.returncode == 0 and errors.startswith("Recorded"), errors
+    with Process(*words, "--json", *more) as process:
+        yield process.ready()["listen"]
+    assert process.returncode == 0 and process.log.startswith("Recorded"), process.log
 
 
 def replay(bundle, address: str, *more):

@@ -9,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from cloud.wire import Link, api, channel, events_of, fetch, replay, windows
-from cloud_process import EARMUFF, CloudProcess, earmuff, eventually
+from cloud_process import CloudProcess, earmuff, eventually
 
+from earmuff_experiments.processes import Process
 from earmuff_protos.v1.events_pb2 import WatchRequest
 from earmuff_protos.v1.events_pb2_grpc import EventsStub
 
@@ -46,7 +47,7 @@ def test_filters_pages_and_formats_agree(cloud, tones, name):
         assert response.read().decode() == text
 
     table = earmuff("events", "--device", name, *cloud.store_options)
-    assert (len(table.stdout.splitlines()), "--limit" in table.stderr) == (51, True)
+    assert (len(table.stdout.splitlines()), "--limit" in table.stderr) == (52, True)
 
 
 def test_days_are_counted_in_the_readers_zone(cloud, tones, name):
@@ -63,7 +64,7 @@ def test_an_event_is_live_everywhere_from_its_start(cloud, tones, name):
     replay(cloud, tones, name, windows("h"))
     options = ["events", "--follow", "--json", "--device", name, *map(str, cloud.store_options)]
     with (
-        subprocess.Popen([*EARMUFF, *options], stdout=subprocess.PIPE) as follower,
+        Process(*options, stdout=subprocess.PIPE) as follower,
         channel(cloud.address) as opened,
         fetch(cloud, f"/api/stream?device={name}") as stream,
         Link(cloud.address, tones, name) as link,

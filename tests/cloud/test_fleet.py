@@ -13,12 +13,13 @@ import grpc
 import numpy as np
 from cloud.servers import Receiver, Server, free_port
 from cloud.wire import START, Link, api, fetch, spans, windows
-from cloud_process import EARMUFF, CloudProcess, eventually
+from cloud_process import CloudProcess, eventually
 from tools.tones import RATE, hiss, tone, write
 
 from earmuff.offline import stream_events
 from earmuff_cloud.access.enrollment import enroll_device, enroll_viewer
 from earmuff_cloud.store.database import open_store
+from earmuff_experiments.processes import Process
 from earmuff_protos.address import parse_address
 from earmuff_protos.enrollment import decode_enrollment
 
@@ -108,8 +109,7 @@ def test_no_event_is_lost_or_doubled_by_a_killed_replica_or_database(
         stack.enter_context(haproxy(program, tmp_path, ports, (one, two)))
         real = ["device", "--enrollment", lines[-1], "--model", str(tones.path), "--allow-leaky"]
         real += ["--file", "-", "--raw", f"s16le:{RATE}", "--fast", "--degrade", "none"]
-        device = stack.enter_context(subprocess.Popen([*EARMUFF, *real], stdin=subprocess.PIPE))
-        stack.callback(device.kill)
+        device = stack.enter_context(Process(*real, stdin=subprocess.PIPE))
         pool = stack.enter_context(ThreadPoolExecutor(DEVICES))
         stack.callback(stop.set)
         running = [pool.submit(sender.run, stop) for sender in senders]

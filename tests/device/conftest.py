@@ -52,5 +52,5 @@ def device(tmp_path, tones, name):
 
     yield start
     for one in started:
-        one.process.kill()
+        one.kill()
         one.finish()

@@ -2,10 +2,8 @@
 
 import contextlib
 import json
-import os
 import socket
 import subprocess
-import sys
 import threading
 import time
 from datetime import datetime
@@ -16,16 +14,7 @@ import numpy as np
 from tools.tones import HZ, RATE, hiss, tone
 
 import earmuff
-
-PATIENCE = 90
-
-
-def wait_until(condition, describe=str):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, describe()
-        time.sleep(0.1)
-    return result
+from earmuff_experiments.processes import PATIENCE_SECONDS, Process
 
 
 def scene(seconds: float = 6) -> np.ndarray:
@@ -65,58 +54,30 @@ def shifted(events: list[tuple], origin: float | None = None) -> list[tuple]:
     return [(e[0], round(e[1] - origin, 2), round(e[2] - origin, 2), e[3]) for e in events]
 
 
-class DeviceProcess:
-    def __init__(self, *arguments, env=None, before=(), stdin=subprocess.PIPE, stderr=None):
-        command = [*before, sys.executable, "-m", "earmuff_cli", "device", *map(str, arguments)]
-        self.process = subprocess.Popen(
-            command,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr or subprocess.PIPE,
-            env=os.environ | (env or {}),
-        )
-        self.lines: list[str] = []
-        self.output: list[str] = []
-        pipes = [(self.process.stderr, self.lines), (self.process.stdout, self.output)]
-        self._readers = [threading.Thread(target=self._read, args=p) for p in pipes if p[0]]
-        for reader in self._readers:
-            reader.start()
+class DeviceProcess(Process):
+    def __init__(self, *arguments, stdin=subprocess.PIPE, **options):
+        super().__init__("device", *arguments, stdin=stdin, **options)
 
     @property
-    def log(self) -> str:
-        return "\n".join(self.lines)
+    def lines(self) -> list[str]:
+        return self.log.splitlines()
 
     def feed(self, audio: np.ndarray) -> None:
         """Write raw s16le samples to its standard input."""
-        self.process.stdin.write((audio * 32767).astype("<i2").tobytes())
-        self.process.stdin.flush()
-
-    def wait_for(self, text: str, times: int = 1) -> None:
-        wait_until(
-            lambda: self.log.count(text) >= times or not self._readers[0].is_alive(),
-            lambda: self.log,
-        )
-        assert self.log.count(text) >= times, self.log
+        self.stdin.write((audio * 32767).astype("<i2").tobytes())
+        self.stdin.flush()
 
     def finish(self, signal: int | None = None) -> int:
         """Send a signal, or else end its input, and return the exit status."""
         if signal:
-            self.process.send_signal(signal)
-            self.process.wait(PATIENCE)
-        if self.process.stdin:
+            self.send_signal(signal)
+            self.wait(PATIENCE_SECONDS)
+        if self.stdin:
             with contextlib.suppress(BrokenPipeError):
-                self.process.stdin.close()
-        status = self.process.wait(PATIENCE)
-        for reader in self._readers:
-            reader.join()
+                self.stdin.close()
+        self.result(check=False, timeout=PATIENCE_SECONDS)
         assert "Traceback" not in self.log, self.log
-        return status
-
-    @staticmethod
-    def _read(pipe, lines):
-        with pipe:
-            for line in pipe:
-                lines.append(line.decode().rstrip("\n"))
+        return self.returncode
 
 
 class Relay:

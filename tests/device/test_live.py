@@ -7,17 +7,18 @@ import shlex
 import signal
 import socket
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
+from cloud_process import earmuff
 from device.camera import start_camera
-from device.rig import stored, wait_until
-from device.sound_server import NAME, SoundServer
+from device.rig import stored
 from tools.tones import RATE, hiss, tone, write
 
+from earmuff_experiments.processes import wait_until
+from earmuff_experiments.sound_server import NAME, SoundServer
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Window
 
 ROOT = Path(__file__).parents[2]
@@ -66,10 +67,7 @@ def test_a_microphone_is_heard_lost_and_found_again_under_another_number(
 
 def test_mics_lists_names_and_measures_the_level(tmp_path, sound_server):
     player = sound_server.play(write(tmp_path / "tone.wav", tone(500, 60)))
-    command = [sys.executable, "-m", "earmuff_cli", "mics", "KITCHEN", "--seconds", "1"]
-    shown = subprocess.run(
-        command, env=os.environ | sound_server.env, capture_output=True, text=True
-    )
+    shown = earmuff("mics", "KITCHEN", "--seconds", "1", env=sound_server.env)
     player.kill()
     player.wait()
     assert re.search(rf"{NAME} \(\d+ Hz, 2 ch\)", shown.stdout), shown.stderr

@@ -7,13 +7,14 @@ import threading
 
 import pytest
 from cloud_process import CloudProcess
-from device.rig import classified, scene, shifted, stored, wait_until
+from device.rig import classified, scene, shifted, stored
 from tools.tones import hiss, write
 
 from earmuff.bundle import load_bundle
 from earmuff_device.link import uplink
 from earmuff_device.link.connection import choose_link
 from earmuff_device.spool.outbox import Outbox, Stamped
+from earmuff_experiments.processes import wait_until
 
 LIVE = ("--file", "-", "--raw", "s16le:16000")
 

@@ -12,14 +12,16 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from device.rig import classified, scene, seconds, shifted, stored, wait_until
+from device.rig import classified, scene, seconds, shifted, stored
 from tools.tones import RATE, beeps, tone, write
+
+from earmuff_experiments.processes import wait_until
 
 
 def by_file(run, cloud, name) -> dict[str, list[tuple]]:
     """The stored events of each file that a device played with --json, in the file's own time."""
     events, found = stored(cloud, name), {}
-    for row in map(json.loads, run.output):
+    for row in map(json.loads, run.output.splitlines()):
         start = seconds(row["start"])
         inside = [e for e in events if -0.01 < e[1] - start < row["windows"] / 2]
         found[row["file"]] = shifted(inside, start)

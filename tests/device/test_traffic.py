@@ -48,7 +48,7 @@ def test_speech_events_and_silence_look_alike(tmp_path, device, shared_cloud, sp
     seen, codes = {}, {}
     for name, relay in relays.items():
         relay.close()
-        assert runs[name].process.returncode == 0, runs[name].log
+        assert runs[name].returncode == 0, runs[name].log
         moments, messages = zip(*relay.messages(), strict=True)
         windows = list(map(Window.FromString, messages))
         codes[name] = [window.code for window in windows]

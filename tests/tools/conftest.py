@@ -1,6 +1,6 @@
 import json
 import subprocess
-import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from tools import tones
 
 from earmuff_cli.main import main
+from earmuff_experiments.processes import Process
 
 
 @pytest.fixture(scope="session")
@@ -39,15 +40,6 @@ def run(monkeypatch):
 @pytest.fixture
 def spawn():
     """Starts a command as a process with pipes, and ends it after the test."""
-    started = []
-
-    def start(*arguments, **settings):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command = [sys.executable, "-m", "earmuff_cli", *map(str, arguments)]
-        started.append(subprocess.Popen(command, **pipes | settings))
-        return started[-1]
-
-    yield start
-    for process in started:
-        with process:
-            process.terminate()
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with ExitStack() as stack:
+        yield lambda *words, **options: stack.enter_context(Process(*words, **pipes | options))

@@ -1,7 +1,6 @@
 """The demo and an installed wheel, as real processes."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -11,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from cloud_process import earmuff
 from tools import tones
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ def test_the_dashboard_stays_until_a_signal_and_nothing_is_left(spawn, bundle, t
     clip, scratch = tones.write(tmp_path / "a.wav", tones.tone(500, 1)), tmp_path / "scratch"
     scratch.mkdir()
     arguments = ("demo", clip, "--dashboard", "--model", bundle.path, "--allow-leaky")
-    demo = spawn(*arguments, env=os.environ | {"TMPDIR": str(scratch)}, text=True)
+    demo = spawn(*arguments, env={"TMPDIR": str(scratch)}, text=True)
     url = re.search(r"http://\S+", next(line for line in demo.stderr if "stays" in line))[0]
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with browser.open(url) as page:
@@ -50,17 +50,12 @@ def test_the_dashboard_stays_until_a_signal_and_nothing_is_left(spawn, bundle, t
         browser.open(url)
 
 
-def test_a_run_reaches_only_its_cloud_and_leaves_no_file(program, tmp_path):
+def test_a_run_reaches_only_its_cloud_and_leaves_no_file(program, tmp_path, monkeypatch):
     home, trace = tmp_path / "home", tmp_path / "trace"
     home.mkdir()
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("ORT_")}
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     watch = [program("strace"), "-f", "--seccomp-bpf", "-e", "connect,sendto", "-o", trace]
-    demo = subprocess.run(
-        [*watch, sys.executable, "-m", "earmuff_cli", "demo"],
-        env=environment | {"HOME": str(home), "TMPDIR": str(home)},
-        capture_output=True,
-        text=True,
-    )
+    demo = earmuff("demo", before=watch, env={"HOME": str(home), "TMPDIR": str(home)})
     assert demo.returncode == 0, demo.stderr
     port = re.search(r"127\.0\.0\.1:(\d+)", demo.stderr)[1]
     reached = re.findall(r'sin6?_port=htons\((\d+)\).*?"(?:::ffff:)?(.*?)"', trace.read_text())
@@ -83,9 +78,5 @@ def test_the_wheel_works_outside_the_checkout_without_training_libraries(tmp_pat
         (site / f"{library}.py").write_text("raise ImportError")
     clip = tones.write(tmp_path / "alarm.wav", tones.beeps())
     for arguments in (["classify", clip], ["demo"]):
-        output = subprocess.check_output(
-            [sys.executable, "-m", "earmuff_cli", *arguments, "--json"],
-            cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(site)},
-        )
+        output = earmuff(*arguments, "--json", cwd=tmp_path, env={"PYTHONPATH": str(site)}).stdout
         assert "alarm" in {json.loads(line)["label"] for line in output.splitlines()}

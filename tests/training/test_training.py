@@ -1,13 +1,12 @@
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from cloud_process import earmuff as run_earmuff
 
 import earmuff
 from earmuff.bundle import load_bundle
@@ -87,12 +86,12 @@ def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
 
 
 def test_the_command_trains_exports_and_audits_a_folder(own, toy_folder, tmp_path):
-    command = [sys.executable, "-m", "earmuff_cli", "train", own, "--data", toy_folder, "--json"]
+    command = ["train", own, "--data", toy_folder, "--json"]
     small = ["--set", "schedule={epochs=1, steps_per_epoch=2, batch_size=4}", "--quick-audit"]
-    done = subprocess.run([*command, *small, "--out", tmp_path / "m"], capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
+    done = run_earmuff(*command, *small, "--out", tmp_path / "m")
+    assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["labels"] == ["other", "dog_bark", "door_bell"]
-    assert b"Left out, for lack of clips: glass_break" in done.stderr
+    assert "Left out, for lack of clips: glass_break" in done.stderr
     bundle = load_bundle(tmp_path / "m")
     assert read_verdict(bundle).status == "failed"
     assert len(earmuff.embed(np.zeros(32000, "f4"), 16000, model=bundle)) == 3

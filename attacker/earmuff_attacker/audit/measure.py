@@ -1,12 +1,12 @@
 """Plays the scenes, sets every attacker on the codes, and keeps the best for each question."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -112,10 +112,9 @@ def _rounded(auc: Estimate, hits: float) -> tuple[float, float, float, float]:
 @contextmanager
 def _workers() -> Iterator[Callable[[Callable, Sequence, str], Iterable]]:
     """Threads, since ONNX Runtime, NumPy and the learners all release the interpreter's lock."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     # OpenMP's limit is per thread, and that of BLAS is for the process.
     pool = ThreadPoolExecutor(
-        min(cores or 1, _MOST_THREADS), initializer=threadpool_limits, initargs=(1, "openmp")
+        min(cpu_count(), _MOST_THREADS), initializer=threadpool_limits, initargs=(1, "openmp")
     )
     with torch_threads(1), threadpool_limits(1, "blas"):
         try:

@@ -1,5 +1,6 @@
 """An audit in words, and as the Markdown table that docs/privacy.md holds."""
 
+from earmuff.text.tables import table
 from earmuff_attacker.audit.results import RUNS, SPANS, Audit, Leak, Row
 
 
@@ -27,27 +28,22 @@ def figure(leak: Leak) -> str:
 def markdown_table(audit: Audit) -> str:
     """The best attacker's AUC for every row. Hits and the bound are the worse of on and off."""
     runs = [run for run in audit.runs if run != "control"]
-    lines = [["secret", "watching", *map(RUNS.get, runs), "limit", "bound", "hits", "control"]]
+    lines = []
     for row in audit.rows:
         own = [row.runs[run] for run in runs]
         bounds = [leak.bound for leak in own if leak.bound]
         lines.append(
-            [
-                row.title,
-                span_name(row),
-                *map(figure, own),
-                f"{row.limit:.2f}{' exceeded' * row.exceeded}" if row.limit else "",
-                f"{max(bounds):.3f}" if bounds else "",
-                f"{max(leak.hits for leak in own):.1%}",
-                f"{row.runs['control'].auc:.2f}" if "control" in row.runs else "",
-            ]
+            {
+                "secret": row.title,
+                "watching": span_name(row),
+                **{RUNS[run]: figure(row.runs[run]) for run in runs},
+                "limit": f"{row.limit:.2f}{' exceeded' * row.exceeded}" if row.limit else "",
+                "bound": f"{max(bounds):.3f}" if bounds else "",
+                "hits": f"{max(leak.hits for leak in own):.1%}",
+                "control": f"{row.runs['control'].auc:.2f}" if "control" in row.runs else "",
+            }
         )
-    widths = [max(len(cell or "") for cell in column) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(
-        "| " + " | ".join(f"{c:{w}}" for c, w in zip(line, widths, strict=True)) + " |"
-        for line in lines
-    )
+    return table(lines)
 
 
 def summary(audit: Audit) -> str:

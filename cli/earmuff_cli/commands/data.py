@@ -49,6 +49,7 @@ def show(data: tuple[Path, ...], clips: bool, as_json: bool) -> None:
     """Count the clips of each label in each split."""
     from collections import Counter, defaultdict
 
+    from earmuff.text.tables import table
     from earmuff_data.datasets.corpus import load_corpus
 
     corpus = load_corpus(data)
@@ -61,9 +62,8 @@ def show(data: tuple[Path, ...], clips: bool, as_json: bool) -> None:
         counts[event.dataset, event.label][event.split] += 1
     for utterance in corpus.speech:
         counts[utterance.dataset, "speech"][utterance.split] += 1
-    line = "{dataset:20} {label:28} {train:>6} {val:>6} {test:>6}"
-    if not as_json:
-        click.echo(line.format(**{name: name for name in ("dataset", "label", *_SPLITS)}))
-    for (dataset, label), count in sorted(counts.items()):
-        row = {"dataset": dataset, "label": label, **{split: count[split] for split in _SPLITS}}
-        click.echo(json.dumps(row) if as_json else line.format(**row))
+    rows = [
+        {"dataset": dataset, "label": label, **{split: count[split] for split in _SPLITS}}
+        for (dataset, label), count in sorted(counts.items())
+    ]
+    click.echo("\n".join(map(json.dumps, rows)) if as_json else table(rows))

@@ -39,7 +39,7 @@ def command(
     from earmuff.bundle import load_bundle
     from earmuff.verdict import read_verdict
     from earmuff_experiments import synthetic
-    from earmuff_experiments.processes import running_parts
+    from earmuff_experiments.processes import running_processes
 
     bundle = load_bundle(model)
     verdict = read_verdict(bundle)
@@ -49,8 +49,8 @@ def command(
         f"--degrade={degrade}": degrade,
     }
     flags = [flag for flag, wanted in switches.items() if wanted]
-    with running_parts() as parts:
-        cloud = parts.cloud("--model", model)
+    with running_processes() as group:
+        cloud = group.cloud("--model", model)
         _say(f"A cloud listens on {cloud['listen']}.")
         if dashboard:
             _say(f"Its dashboard is at {cloud['http']}")
@@ -60,18 +60,18 @@ def command(
             _say(f"A device plays a synthetic scene of {synthetic.SECONDS} s:")
             for sound in synthetic.SOUNDS:
                 _say(f"{sound.start:7.1f} {sound.end:7.1f}  {sound.name}")
-        played = files or [synthetic.write_wav(parts.folder / "scene.wav", synthetic.scene())]
+        played = files or [synthetic.write_wav(group.folder / "scene.wav", synthetic.scene())]
         flags += [f"--file={file}" for file in played]
-        device = parts.device(
+        device = group.device(
             cloud["listen"], "demo", "--model", model, "--json", "--log-level=warning", *flags
         )
-        recordings = list(map(json.loads, device.wait(check=False).splitlines()))
+        recordings = list(map(json.loads, device.result(check=False).splitlines()))
         click.echo(device.log, err=True, nl=False)
         if not recordings:
             sys.exit(1)
         windows = sum(recording["windows"] for recording in recordings)
         sent = "one-byte codes" if bundle.manifest.discrete else "float embeddings"
-        events = list(_in_file_time(parts.events(), recordings))
+        events = list(_in_file_time(group.events(), recordings))
         _say(f"It sent {windows} {sent} and no audio. Events that the cloud stored: {len(events)}")
         for event in events:
             event["file"] = event["file"] if files else "synthetic"
@@ -81,7 +81,7 @@ def command(
         if dashboard:
             _say(f"The dashboard stays at {cloud['http']} until you press Ctrl-C.")
             signal.pause()
-        sys.exit(device.process.returncode)
+        sys.exit(device.returncode)
 
 
 def _say(text: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from earmuff.text.tables import paged_table
 from earmuff_cloud.store.events import FIELDS, StoredEvent
 
 Pages = Iterable[list[StoredEvent]]
@@ -40,17 +41,15 @@ def json_lines(pages: Pages) -> Iterator[str]:
 
 
 def table_lines(pages: Pages) -> Iterator[str]:
-    """In local time, with the name last because its width is the least known."""
-    header = f"{'start (local)':19}  {'lasted':>8}  {'label':16}  score  device\n"
-    for page in pages:
-        yield header + "".join(map(_table_line, page))
-        header = ""
+    """With the name last, because its width is the least known."""
+    return paged_table(list(map(_cells, page)) for page in pages)
 
 
-def _table_line(event: StoredEvent) -> str:
-    start = datetime.fromtimestamp(event.start_us / 1e6)
-    lasted = "ongoing" if event.ongoing else f"{(event.end_us - event.start_us) / 1e6:.1f} s"
-    return (
-        f"{start:%Y-%m-%d %H:%M:%S}  {lasted:>8}  {event.label:16}  {event.score:5.2f}"
-        f"  {event.device}\n"
-    )
+def _cells(event: StoredEvent) -> dict[str, str]:
+    return {
+        "start (local)": f"{datetime.fromtimestamp(event.start_us / 1e6):%Y-%m-%d %H:%M:%S}",
+        "lasted": "ongoing" if event.ongoing else f"{(event.end_us - event.start_us) / 1e6:.1f} s",
+        "label": event.label,
+        "score": f"{event.score:.2f}",
+        "device": event.device,
+    }

@@ -18,7 +18,7 @@ from earmuff_attacker.intercept.turns import read_turns
 from earmuff_data.datasets.corpus import load_corpus
 from earmuff_data.scenes.scene import Scene
 from earmuff_experiments.attack_demo.scene import RATE, make_scene
-from earmuff_experiments.processes import running_parts
+from earmuff_experiments.processes import running_processes
 
 _FILES = AUDIO, TIMES, CAPTURE = "scene.flac", "speech.csv", "capture.jsonl"
 
@@ -41,23 +41,23 @@ def run_demo(
         raise EarmuffError(f"{keep}: holds an earlier demo; delete it, or give another --keep")
     scene = make_scene(load_corpus(data) if data else None, bundles[-1].labels, minutes, seed)
     names = [f"device-{number}" for number in range(1, len(bundles) + 1)]
-    with running_parts() as parts:
-        folder = parts.folder
+    with running_processes() as group:
+        folder = group.folder
         _write_scene(scene, folder)
         print("Playing the scene: devices -> proxy -> cloud", file=sys.stderr)
-        cloud = parts.cloud(*(word for bundle in bundles for word in ("--model", bundle.path)))
+        cloud = group.cloud(*(word for bundle in bundles for word in ("--model", bundle.path)))
         route = "--listen", "127.0.0.1:0", "--cloud", cloud["listen"]
-        proxy = parts.start("attack", "proxy", *route, "--record", folder / CAPTURE, "--json")
+        proxy = group.start("attack", "proxy", *route, "--record", folder / CAPTURE, "--json")
         address = proxy.ready()["listen"]
         replay = "--file", folder / AUDIO, "--fast", "--allow-leaky", "--patience", 60
         devices = [
-            parts.device(address, name, "--model", bundle.path, *replay)
+            group.device(address, name, "--model", bundle.path, *replay)
             for name, bundle in zip(names, bundles, strict=True)
         ]
         for device in devices:
-            device.wait()
+            device.result()
         proxy.stop()
-        stored = parts.events()
+        stored = group.events()
         print("Training a fresh speech detector on each device's traffic", file=sys.stderr)
         outcomes, turns = [], read_turns(folder / TIMES)
         for name, bundle in zip(names, bundles, strict=True):

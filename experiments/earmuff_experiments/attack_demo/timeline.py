@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from earmuff.pipeline.events import Event
 from earmuff.pipeline.features import HOP_SECONDS
+from earmuff.text.tables import table
 from earmuff_data.scenes.scene import Scene, Sound
 from earmuff_experiments.attack_demo.run import Outcome
 
@@ -71,16 +71,16 @@ def print_timeline(scene: Scene, outcomes: Sequence[Outcome], synthetic: bool) -
         )
         events = [(event.start, event.end, event.label) for event in outcome.events]
         line("  cloud's events", _spans(events, seconds, "-"), "cyan")
-    table = Table("model", "attacker's AUC (95%)", "sounds caught", "wrong events", box=None)
-    for outcome in outcomes:
-        score = outcome.score
-        table.add_row(
-            Text(outcome.model),
-            f"{score.auc:.2f} ({score.auc_low:.2f} to {score.auc_high:.2f})",
-            f"{caught(scene, outcome)} of {len(scene.sounds)}",
-            str(wrong(scene, outcome)),
-        )
-    console.print("\nOver the whole scene:\n", table, sep="\n")
+    rows = [
+        {
+            "model": o.model,
+            "AUC (95%)": f"{o.score.auc:.2f} ({o.score.auc_low:.2f} to {o.score.auc_high:.2f})",
+            "sounds caught": f"{caught(scene, o)} of {len(scene.sounds)}",
+            "wrong events": wrong(scene, o),
+        }
+        for o in outcomes
+    ]
+    print("\nThe attacker and the cloud over the whole scene:\n", table(rows), sep="\n")
     console.print(
         "\nA taller bar is a surer guess of speech, by a detector that has not heard that voice."
         " An AUC of 0.50 is chance. One scene proves little: `earmuff audit` measures privacy."

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from earmuff.text.tables import table
+
 
 @dataclass(frozen=True)
 class Number:
@@ -38,10 +40,7 @@ class Table:
     rows: list[Row]
 
     def markdown(self) -> str:
-        columns = list(dict.fromkeys(column for row in self.rows for column in row))
-        cells = [[str(row.get(column, "")) for column in columns] for row in self.rows]
-        lines = [f"| {' | '.join(line)} |" for line in [columns, ["---"] * len(columns), *cells]]
-        return "\n".join([f"### {self.title}", "", self.note, "", *lines, ""])
+        return f"### {self.title}\n\n{self.note}\n\n{table(self.rows)}\n"
 
     def records(self) -> list[dict[str, Any]]:
         return [{"table": self.name} | _record(row) for row in self.rows]

@@ -4,7 +4,6 @@ Sounds are added as audio. Adding their mel power would be cheaper, but an encod
 such sums, and then misses real sounds under real speech.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +12,7 @@ from itertools import islice
 
 import numpy as np
 import torch
+from joblib import cpu_count
 from numpy.random import Generator
 from torch import Tensor
 
@@ -29,7 +29,7 @@ from earmuff_training.recipe import Recipe
 _HEARD, _UNHEARD = 10**-1.2, 10**-3.0  # a window's energy against the loudest second's
 _MINED_SHARE, _MINED_STEMS = 0.35, 256
 _VALIDATION_STEPS = 24
-_THREADS = min((os.cpu_count() or 1) // 4, 4) or 1
+_THREADS = min(cpu_count() // 4, 4) or 1
 
 
 class _Pool:

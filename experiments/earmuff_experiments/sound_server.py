@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from device.rig import wait_until
+from earmuff_experiments.processes import wait_until
 
 NAME = "Kitchen_USB"
 
@@ -13,12 +13,11 @@ NAME = "Kitchen_USB"
 class SoundServer:
     """Programs that are started with `env` see this microphone and no other."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="pulse-")  # a socket's path is short
         folder = Path(self._folder.name)
         self._socket = folder / "socket"
         self._alsa = folder / "asound.conf"
-        self._process = None
         self.env = {
             "ALSA_CONFIG_PATH": str(self._alsa),
             "PULSE_SERVER": f"unix:{self._socket}",
