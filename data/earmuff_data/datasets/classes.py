@@ -11,13 +11,14 @@ HOME_CLASSES: Mapping[str, tuple[str, ...]] = {
     "gun_shot": (),
     "baby_cry": ("crying_baby",),
     "siren": (),
-    "alarm": ("clock_alarm",),
+    "alarm": ("smoke_alarm", "fire_alarm", "carbon_monoxide_alarm"),
     "door_knock": ("door_wood_knock",),
     "cough": ("coughing",),
     "cat": (),
     "toilet_flush": (),
     "vacuum_cleaner": (),
     "running_water": ("pouring_water", "water_flowing", "running_tap"),
+    "beep": ("clock_alarm", "appliance_beep"),
 }
 """Each class of `home`, and the other names that datasets give it."""
 

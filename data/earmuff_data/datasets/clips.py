@@ -8,7 +8,8 @@ from pathlib import Path
 class EventClip:
     """`label` is the dataset's own, and `source` names the recording that the clip was cut from.
 
-    `split_given` is false where the dataset has no splits, and earmuff chose one.
+    `split_given` is false where the dataset has no splits, and earmuff chose one. `voices` marks a
+    sound that may hold a voice, and so cannot stand for "nobody speaks".
     """
 
     path: Path
@@ -18,6 +19,7 @@ class EventClip:
     source: str
     fold: int | None = None
     split_given: bool = True
+    voices: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,16 @@ class SpeechClip:
     text: str = ""
     raised: bool = False
     split_given: bool = True
+
+
+@dataclass(frozen=True)
+class Response:
+    """A measured impulse response. Its `label` is "room" or "microphone"."""
+
+    path: Path
+    dataset: str
+    label: str
+    split: str
 
 
 Clip = EventClip | SpeechClip

@@ -15,8 +15,9 @@ from platformdirs import user_cache_path, user_data_path
 from earmuff.arrays import Audio
 from earmuff.audio.files import UNSUPPORTED_SUFFIXES, read_audio
 from earmuff.errors import EarmuffError
-from earmuff_data.datasets.clips import Clip, EventClip, SpeechClip
+from earmuff_data.datasets.clips import Clip, EventClip, Response, SpeechClip
 from earmuff_data.datasets.layouts import read_dataset
+from earmuff_data.datasets.manifests import read_responses
 
 __all__ = [
     "Corpus",
@@ -33,15 +34,17 @@ __all__ = [
 class Corpus:
     events: tuple[EventClip, ...]
     speech: tuple[SpeechClip, ...]
+    responses: tuple[Response, ...] = ()
 
     @property
     def datasets(self) -> list[str]:
-        return sorted({clip.dataset for clip in self.events + self.speech})
+        return sorted({clip.dataset for clip in self.events + self.speech + self.responses})
 
     def split(self, *names: str) -> "Corpus":
         return Corpus(
             tuple(clip for clip in self.events if clip.split in names),
             tuple(clip for clip in self.speech if clip.split in names),
+            tuple(response for response in self.responses if response.split in names),
         )
 
 
@@ -83,10 +86,11 @@ def load_corpus(paths: Sequence[Path]) -> Corpus:
     # FSD50K holds Freesound recordings that other datasets were cut from, but in other splits.
     others = {clip.source: clip.split for clip in events if clip.dataset != "fsd50k"}
     events = [c for c in events if c.dataset != "fsd50k" or others.get(c.source) in (None, c.split)]
-    return Corpus(tuple(events), tuple(speech))
+    responses = {r: None for path in paths for r in read_responses(Path(path).absolute())}
+    return Corpus(tuple(events), tuple(speech), tuple(responses))
 
 
-def clip_audio(clip: EventClip | SpeechClip, sample_rate: int = 16000) -> Audio:
+def clip_audio(clip: Clip | Response, sample_rate: int = 16000) -> Audio:
     """A clip's samples, decoded once and then read from the user's cache, if it is writable."""
     stat = clip.path.stat()
     key = os.fsencode(f"{clip.path.resolve()} {stat.st_size} {stat.st_mtime_ns} {sample_rate}")

@@ -43,9 +43,10 @@ def held_out(bundle: Bundle, corpus: Corpus, split: str | None = None) -> tuple[
 
     events = tuple(clip for clip in corpus.events if clip.split == "val" or fresh(clip))
     speech = tuple(clip for clip in corpus.speech if clip.split == "val" or fresh(clip))
+    chosen = Corpus(events, speech, corpus.split("val").responses)
     if not any(map(fresh, events + speech)):
-        return Corpus(events, speech), "val"
-    return Corpus(events, speech), "all" if all(map(fresh, events)) else "val+unsplit"
+        return chosen, "val"
+    return chosen, "all" if all(map(fresh, events)) else "val+unsplit"
 
 
 def trained_on(bundle: Bundle, corpus: Corpus) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from earmuff.errors import EarmuffError
 from earmuff.text.names import plain_name
-from earmuff_data.datasets.clips import Clip, EventClip, SpeechClip
+from earmuff_data.datasets.clips import Clip, EventClip, Response, SpeechClip
 from earmuff_data.datasets.splits import SPLIT_NAMES
 from earmuff_data.datasets.tables import Row, read_table
 
@@ -37,6 +37,21 @@ def read_manifest(path: Path) -> list[Clip]:
     return list(clips.values())
 
 
+def read_responses(folder: Path) -> list[Response]:
+    """The impulse responses that a dataset's folder lists in `responses.list`, if it has one."""
+    if not (path := folder / "responses.list").is_file():
+        return []
+    return [
+        Response(
+            audio_path(row, folder),
+            row["dataset"] or folder.name,
+            _choice(row, "label", {"room": "room", "microphone": "microphone"}),
+            _choice(row, "split", SPLIT_NAMES | _UNKNOWN) or "train",
+        )
+        for row in read_table(path)
+    ]
+
+
 def audio_path(row: Row, folder: Path, suffix: str = "") -> Path:
     written = row.required("path").replace("\\", "/") + suffix
     for spelling in (written, unicodedata.normalize("NFD", written)):  # as macOS names files
@@ -60,7 +75,8 @@ def _clip(row: Row, dataset: str, default_split: str) -> Clip:
     if label not in ("", SPEECH) or not (label or "speaker" in row.cells):
         if not label or re.search("[,;|]", row["label"]):
             raise row.error(f"needs one label, but has {row['label']!r}")
-        return EventClip(path, dataset, label, split, source, fold_of(row))
+        voices = _choice(row, "voices", _YES_NO | {"": False})
+        return EventClip(path, dataset, label, split, source, fold_of(row), voices=voices)
     speaker = (row["speaker"] or source) if label else row.required("speaker")
     raised = dataset in _RAISED_NAMES and bool(re.match(_RAISED_NAMES[dataset], path.stem))
     text = " ".join(row["text"].split())

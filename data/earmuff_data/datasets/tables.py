@@ -20,7 +20,7 @@ COLUMNS = {
     "source": ("source", "srcfile", "recording"),
     "sex": ("sex", "gender"),
     "text": ("text", "transcript"),
-    **{name: (name,) for name in ("split", "dataset", "fold", "raised")},
+    **{name: (name,) for name in ("split", "dataset", "fold", "raised", "voices")},
 }
 """Each column, and its headings without case, spaces or punctuation. The first present is used."""
 
