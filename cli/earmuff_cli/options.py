@@ -12,6 +12,15 @@ degrade = click.option(
     type=click.Choice(["none", "shuffle", "replace"], case_sensitive=False),
     help="How to degrade the audio.  [default: as the model says]",
 )
+only = click.option(
+    "--only",
+    metavar="CLASS,...",
+    multiple=True,
+    callback=lambda _, __, lists: (
+        [n for n in ",".join(lists).split(",") if n.strip()] if lists else None
+    ),
+    help="Send these classes, and no other.  [default: all]",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 data = click.option(
     "--data",

@@ -23,19 +23,20 @@ def print_rows(
     bundle: Bundle,
     files: Iterable[str],
     degrade: Method | None,
+    only: list[str] | None,
     channel: int | None,
     raw: str | None,
     rows: Callable[[Iterator[Codes]], Iterable[Row]],
     as_text: Callable[[Row], str] | None,
 ) -> None:
     """Print the `rows` of each file's codes, as JSON unless `as_text`. Exits 1 if a file failed."""
-    Embedder(bundle, degrade)  # a faulty bundle is reported once, and not for every file
+    Embedder(bundle, degrade, only=only)  # a faulty setting is reported once, not for every file
     pcm, failed = Pcm.parse(raw) if raw else None, False
     for file in find_audio(files):
         shown, empty = click.format_filename(file), True
         blocks = read_blocks(file, bundle.sample_rate, channel, pcm)
         try:
-            for row in rows(_flushing(stream_codes(bundle, blocks, degrade))):
+            for row in rows(_flushing(stream_codes(bundle, blocks, degrade, only))):
                 print(f"{as_text(row)}  {shown}" if as_text else json.dumps({"file": file, **row}))
                 empty = False
         except EarmuffError as error:

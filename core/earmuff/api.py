@@ -6,10 +6,10 @@ unless `channel` (from 1) picks one.
 
 `model` is a shipped bundle's name, a bundle's folder, or what `load_bundle` returned. `degrade` is
 "none", "shuffle" or "replace", by default as the model says. Degradation is random, so only
-"none" gives the same answer every time.
+"none" gives the same answer every time. `only` lists the classes to send; by default all are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from os import PathLike
 
@@ -38,10 +38,11 @@ def classify(
     model: Model = "home",
     degrade: Method | None = None,
     channel: int | None = None,
+    only: Collection[str] | None = None,
 ) -> list[Event]:
     """The events that a device and a cloud would find: `label`, `start`, `end` and `score`."""
     bundle = _bundle(model)
-    return list(stream_events(bundle, _codes(bundle, audio, sample_rate, degrade, channel)))
+    return list(stream_events(bundle, _codes(bundle, audio, sample_rate, degrade, channel, only)))
 
 
 def classify_windows(
@@ -51,10 +52,11 @@ def classify_windows(
     model: Model = "home",
     degrade: Method | None = None,
     channel: int | None = None,
+    only: Collection[str] | None = None,
 ) -> list[Window]:
-    """What the cloud sees every half second: `start`, `label`, and `scores` by label."""
+    """What the cloud sees every half second: `start`, `label`, `labels`, and `scores` by label."""
     bundle = _bundle(model)
-    return list(stream_windows(bundle, _codes(bundle, audio, sample_rate, degrade, channel)))
+    return list(stream_windows(bundle, _codes(bundle, audio, sample_rate, degrade, channel, only)))
 
 
 def embed(
@@ -64,12 +66,14 @@ def embed(
     model: Model = "home",
     degrade: Method | None = None,
     channel: int | None = None,
+    only: Collection[str] | None = None,
 ) -> Codes:
     """Exactly what a device would send. Row `i` is for the second that starts at `i / 2`.
 
-    A discrete model gives (windows,) of uint8, and a float model (windows, dim) of float32.
+    A discrete model gives (windows,) of uint32, in which bit `i - 1` stands for `labels[i]`. A
+    float model gives (windows, dim) of float32.
     """
-    return np.concatenate(list(_codes(_bundle(model), audio, sample_rate, degrade, channel)))
+    return np.concatenate(list(_codes(_bundle(model), audio, sample_rate, degrade, channel, only)))
 
 
 def degrade(
@@ -123,6 +127,7 @@ def _codes(
     sample_rate: int | None,
     degrade: Method | None,
     channel: int | None,
+    only: Collection[str] | None,
 ) -> Iterator[Codes]:
     if degrade not in (None, *_STREAM_METHODS):
         raise EarmuffError(f"degrade is one of {', '.join(_STREAM_METHODS)}, but got {degrade!r}")
@@ -130,7 +135,7 @@ def _codes(
         blocks = read_blocks(audio, bundle.sample_rate, channel)
     else:
         blocks = mono_blocks(_open_array(audio, sample_rate), bundle.sample_rate, channel)
-    return stream_codes(bundle, blocks, degrade)
+    return stream_codes(bundle, blocks, degrade, [only] if isinstance(only, str) else only)
 
 
 def _open_array(audio: ArrayLike, sample_rate: int | None) -> Opened:

@@ -11,4 +11,4 @@ Audio = NDArray[np.float32]
 Floats = NDArray[np.float32]
 
 Codes = NDArray[Any]
-"""(windows,) of uint8 from a discrete encoder, or (windows, dim) of float32 from a float one."""
+"""(windows,) of unsigned integers from a discrete encoder, else (windows, dim) of float32."""

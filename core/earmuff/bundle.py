@@ -16,7 +16,7 @@ from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import OTHER, Rule
 from earmuff.pipeline.runtime import Session, open_session
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_CODES = 32
 SHIPPED = Path(__file__).parent / "bundles"
 ENCODER, CLASSIFIER, WEIGHTS = "encoder.onnx", "classifier.onnx", "weights.safetensors"
@@ -49,6 +49,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
         if self.discrete and (self.labels[0] != OTHER or len(self.labels) > MAX_CODES):
             raise ValueError(f"a discrete model has at most {MAX_CODES} labels, '{OTHER}' first")
 
+    @property
+    def sends_sets(self) -> bool:
+        """Whether a code is a set of classes. In format 1 it is the number of one class."""
+        return self.discrete and self.format_version > 1
+
     def rule(self, label: str) -> Rule:
         return self.rules.get(label, Rule())
 
@@ -80,7 +85,7 @@ class Bundle:
             (r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels) if m.discrete
         ]
         decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
-        encoded = msgspec.json.encode([*decides, m.delay_hops])
+        encoded = msgspec.json.encode([*decides, m.delay_hops, *["sets"] * m.sends_sets])
         return hashlib.sha256(encoded).hexdigest()
 
     @cached_property
@@ -139,8 +144,8 @@ def _read_manifest(path: Path) -> Manifest:
     try:
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Version).format_version
-        if version != FORMAT_VERSION:
-            raise EarmuffError(f"format {version}, but this earmuff reads {FORMAT_VERSION}")
+        if not 1 <= version <= FORMAT_VERSION:
+            raise EarmuffError(f"format {version}, but this earmuff reads 1 to {FORMAT_VERSION}")
         return msgspec.json.decode(text, type=Manifest)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError, EarmuffError) as error:
         raise EarmuffError(f"{path}: {error}; copy the bundle again, or upgrade") from error

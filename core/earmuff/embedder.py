@@ -1,6 +1,6 @@
-"""The device's half of the pipeline: degrade, log-mel, encoder, gate."""
+"""The device's half of the pipeline: degrade, remove rumble, log-mel, encoder, gate."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import msgspec
 import numpy as np
@@ -10,8 +10,10 @@ from earmuff.bundle import ENCODER, MANIFEST, Bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation, Method, StreamDegrader
 from earmuff.pipeline.features import log_mel
-from earmuff.pipeline.gate import Gate
+from earmuff.pipeline.gate import OTHER, Gate, class_bits
+from earmuff.pipeline.rumble import remove_rumble
 from earmuff.pipeline.runtime import bind
+from earmuff.text.names import plain_name
 
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 
@@ -61,7 +63,10 @@ class EncoderStream:
         if last and self._samples:
             # Fill the last window with silence, and the time that the encoder looks past it.
             short = max(-self._samples % self._hop, 2 * self._hop - self._samples)
+            end, frame = len(audio), self._manifest.features.frame_samples
             audio = np.pad(audio, (0, short + (self._manifest.delay_hops - 1) * self._hop))
+            if begun := end % frame:  # an offset that ended within a frame would click
+                audio[end : end - begun + frame] = audio[end - begun : end].mean()
         whole, batch = len(audio) - len(audio) % self._hop, _BATCH_HOPS * self._hop
         self._held = audio[whole:].copy()
         batches = [self._run(audio[i : min(i + batch, whole)]) for i in range(0, whole, batch)]
@@ -72,7 +77,7 @@ class EncoderStream:
 
     def _run(self, audio: Audio) -> Floats:
         settings = self._manifest.features
-        features = log_mel(audio, settings, self._history)
+        features = log_mel(remove_rumble(audio, settings), settings, self._history)
         if len(self._history):
             self._history = np.concatenate([self._history, audio])[-len(self._history) :]
         hops = len(audio) // self._hop
@@ -88,6 +93,39 @@ class EncoderStream:
         return outputs.copy()
 
 
+class Coder:
+    """An encoder's outputs -> what is sent. Of a discrete one, `only` these classes are."""
+
+    def __init__(self, bundle: Bundle, only: Collection[str] | None = None) -> None:
+        self._manifest = manifest = bundle.manifest
+        if not manifest.discrete:
+            if only is not None:
+                raise EarmuffError(
+                    f"{bundle.name} sends floats, which hold every class; leave out --only"
+                )
+            return
+        names = {plain_name(label): label for label in manifest.labels if label != OTHER}
+        wanted = [plain_name(name) for name in (names if only is None else only)]
+        if unknown := [name for name in wanted or ["nothing"] if name not in names]:
+            raise EarmuffError(
+                f"--only names {', '.join(unknown)}, but the classes of {bundle.name} are"
+                f" {', '.join(names.values())}"
+            )
+        self._gate = Gate([manifest.rule(label) for label in manifest.labels])
+        self._bits = class_bits(len(manifest.labels))
+        self._allowed = self._bits @ np.isin(manifest.labels, [names[name] for name in wanted])
+
+    def push(self, outputs: Floats, last: bool = False) -> Codes:
+        if not self._manifest.discrete:
+            return outputs
+        if self._manifest.sends_sets:
+            return self._gate.push(outputs, last) & self._allowed
+        # Format 1 hears only the likeliest event, and sends its number.
+        likeliest = np.arange(len(self._bits)) == 1 + outputs[:, 1:].argmax(axis=1)[:, None]
+        sets = self._gate.push(np.where(likeliest, outputs, -1), last) & self._allowed
+        return self._bits.searchsorted(sets).astype(np.uint8)
+
+
 class Embedder:
     """Turns one recording, at the bundle's sample rate, into exactly what a device sends.
 
@@ -96,15 +134,17 @@ class Embedder:
     """
 
     def __init__(
-        self, bundle: Bundle, degrade: Method | Degradation | None = None, seed: int | None = None
+        self,
+        bundle: Bundle,
+        degrade: Method | Degradation | None = None,
+        seed: int | None = None,
+        only: Collection[str] | None = None,
     ) -> None:
-        manifest = bundle.manifest
         self.degradation = stream_degradation(bundle, degrade)
         rng = np.random.default_rng(seed)
         self._degrader = StreamDegrader(self.degradation, bundle.sample_rate, rng)
-        self._encoder = EncoderStream(bundle)
-        rules = [manifest.rule(label) for label in manifest.labels]
-        self._gate = Gate(rules) if manifest.discrete else None
+        self._encoder, self._coder = EncoderStream(bundle), Coder(bundle, only)
+        self._discrete = bundle.manifest.discrete
         self.probabilities: Floats | None = None
         """The latest window's class probabilities, for the device's own screen. Never send them."""
 
@@ -114,11 +154,9 @@ class Embedder:
         How many come back depends only on how many samples went in.
         """
         outputs = self._encoder.push(self._degrader.push(audio, last), last)
-        if self._gate is None:
-            return outputs
-        if len(outputs):
+        if self._discrete and len(outputs):
             self.probabilities = outputs[-1]
-        return self._gate.push(outputs, last)
+        return self._coder.push(outputs, last)
 
     def stream(self, blocks: Iterable[Audio]) -> Iterator[Codes]:
         """The codes of a whole recording, block by block."""

@@ -1,7 +1,8 @@
 """The device's and the cloud's logic in one process, block by block, so that memory stays flat."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from earmuff.arrays import Audio, Codes
 from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import class_scores
+from earmuff.pipeline.classifier import class_scores, event_scores, heard
 from earmuff.pipeline.degradation import Method
 from earmuff.pipeline.events import SCORE_DIGITS, Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
@@ -17,18 +18,25 @@ from earmuff.pipeline.features import HOP_SECONDS
 
 @dataclass(frozen=True)
 class Window:
-    """The second from `start`, the label that the cloud gives it, and the score of each label."""
+    """The second from `start`, the score of each label, and the label with the best.
+
+    `labels` has every class that the cloud hears in it, or only `other`.
+    """
 
     start: float
     label: str
     scores: dict[str, float]
+    labels: list[str]
 
 
 def stream_codes(
-    bundle: Bundle, blocks: Iterable[Audio], degrade: Method | None = None
+    bundle: Bundle,
+    blocks: Iterable[Audio],
+    degrade: Method | None = None,
+    only: Collection[str] | None = None,
 ) -> Iterator[Codes]:
     """As on a device, a recording that breaks off ends there. Its error comes after its codes."""
-    embedder, nothing = Embedder(bundle, degrade), np.zeros(0, np.float32)
+    embedder, nothing = Embedder(bundle, degrade, only=only), np.zeros(0, np.float32)
     try:
         for block in blocks:
             yield embedder.push(block)
@@ -43,9 +51,10 @@ def stream_windows(bundle: Bundle, batches: Iterable[Codes]) -> Iterator[Window]
     for codes in batches:
         scores = class_scores(bundle, codes)
         rounded = scores.astype(float).round(SCORE_DIGITS).tolist()
-        for best, row in zip(scores.argmax(axis=1).tolist(), rounded, strict=True):
+        for row, members in zip(rounded, heard(bundle, codes).tolist(), strict=True):
             named = dict(zip(bundle.labels, row, strict=True))
-            yield Window(index * HOP_SECONDS, bundle.labels[best], named)
+            labels = list(compress(bundle.labels, members))
+            yield Window(index * HOP_SECONDS, max(labels, key=named.__getitem__), named, labels)
             index += 1
 
 
@@ -55,10 +64,8 @@ def stream_events(bundle: Bundle, batches: Iterable[Codes]) -> Iterator[Event]:
     over: list[Event] = []
     try:
         for codes in batches:
-            scores = class_scores(bundle, codes)
-            bests, tops = scores.argmax(axis=1).tolist(), scores.max(axis=1).tolist()
-            for best, score in zip(bests, tops, strict=True):
-                over += tracker.push(index, bundle.labels[best], score)
+            for scores in event_scores(bundle, codes):
+                over += tracker.push(index, scores)
                 index += 1
             first_open = min(map(_start, tracker.open.values()), default=np.inf)
             yield from sorted((event for event in over if event.start < first_open), key=_start)

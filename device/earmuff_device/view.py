@@ -11,13 +11,13 @@ import numpy as np
 
 from earmuff.arrays import Audio, Codes, Floats
 from earmuff.bundle import Bundle
-from earmuff.pipeline.classifier import class_scores
+from earmuff.pipeline.classifier import class_scores, event_scores
 from earmuff.pipeline.gate import OTHER
 
 FLOOR_DB = -80.0
 _BAR_CELLS = 30
 _EVENTS_SHOWN = 5
-_CLASSES_SHOWN = 12
+_CLASSES_SHOWN = 16
 
 
 def level_db(audio: Floats) -> float:
@@ -70,12 +70,12 @@ class Monitor:
             self._last_fired.clear()
         scores = class_scores(self._bundle, codes)
         self._scores = (scores[-1] if probabilities is None else probabilities).tolist()
-        for index, best in enumerate(scores.argmax(axis=1).tolist(), first):
-            label = self._bundle.labels[best]
-            reach = self._bundle.manifest.rule(label).join_windows + 1
-            if label != OTHER and index - self._last_fired.get(label, -math.inf) > reach:
-                self._events.appendleft(f"{label} {time.strftime('%X')}")
-            self._last_fired[label] = index
+        for index, labels in enumerate(event_scores(self._bundle, codes), first):
+            for label in labels:
+                reach = self._bundle.manifest.rule(label).join_windows + 1
+                if index - self._last_fired.get(label, -math.inf) > reach:
+                    self._events.appendleft(f"{label} {time.strftime('%X')}")
+                self._last_fired[label] = index
 
     def lines(self, link: str, stalled: bool) -> list[str]:
         manifest = self._bundle.manifest

@@ -85,7 +85,7 @@ def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
 def store_an_event_of_a_device_that_left(store, tones):
     with store.writing() as revisions:
         devices.report(store, revisions, "r", [Report("hall", "offline", "m", ["low", "high"])])
-        return record(store, revisions, [Heard("hall", "r", tones, 0, 0, "low", 0.9, True)])[0]
+        return record(store, revisions, [Heard("hall", "r", tones, 0, 0, {"low": 0.9}, True)])[0]
 
 
 def sensor_states(heard, label):

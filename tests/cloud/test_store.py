@@ -27,7 +27,15 @@ LABELS = ["low", "high"]
 def heard(bundle, device, codes, start_us=0):
     recording, end = os.urandom(16).hex(), len(codes) - 1
     return [
-        Heard(device, recording, bundle, i, start_us + i * 500_000, bundle.labels[c], 0.9, i == end)
+        Heard(
+            device,
+            recording,
+            bundle,
+            i,
+            start_us + i * 500_000,
+            {bundle.labels[c]: 0.9} if c else {},
+            i == end,
+        )
         for i, c in enumerate(codes)
     ]
 

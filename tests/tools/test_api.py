@@ -71,7 +71,8 @@ def test_bad_input_names_its_cause(bundle, audio, arguments, message):
 @given(st.lists(st.integers(0, 2), max_size=60), st.integers(1, 9))
 def test_events_come_in_order_however_codes_are_batched(bundle, codes, size):
     tracker = EventTracker(bundle)
-    expected = [e for i, c in enumerate(codes) for e in tracker.push(i, bundle.labels[c], 0.9)]
+    windows = [{bundle.labels[c]: 0.9} if c else {} for c in codes]
+    expected = [e for i, scores in enumerate(windows) for e in tracker.push(i, scores)]
     expected = sorted(expected + tracker.close(), key=lambda event: event.start)
     batches = [np.array(codes[i : i + size], np.uint8) for i in range(0, len(codes), size)]
     assert list(stream_events(bundle, batches)) == expected

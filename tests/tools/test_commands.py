@@ -21,7 +21,7 @@ def test_classify_prints_events_and_windows(run, bundle, recording):
     assert run(*arguments, "--json").rows[0] == first
     assert run(*arguments).stdout.split()[:4] == ["0.0", "2.0", "low", "0.90"]
     windows = run(*arguments, "--json", "--windows").rows
-    assert [list(row) for row in windows] == [["file", "start", "label", "scores"]] * 13
+    assert [list(row) for row in windows] == [["file", "start", "label", "scores", "labels"]] * 13
 
 
 def test_embed_prints_the_codes_of_the_api(run, bundle, recording):

@@ -56,6 +56,7 @@ def tone_bundle(path: Path, data: dict | None = None) -> Bundle:
         table=np.eye(3, dtype=np.float32) * 0.85 + 0.05,
     )
     manifest = Manifest(
+        format_version=1,
         labels=LABELS,
         rules={},
         discrete=True,

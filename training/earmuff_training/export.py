@@ -82,6 +82,7 @@ def export_bundle(
     described["data"] |= provenance or {}
     described["network"]["start_from"] = Path(recipe.network.start_from).name
     manifest = Manifest(
+        format_version=1,
         labels=tuple(labels),
         rules={label: rule for label, rule in recipe.rules.items() if label in labels},
         discrete=discrete,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 @click.option("--windows", is_flag=True, help="Print every window, and not only the events.")
 @options.model
 @options.degrade
+@options.only
 @options.channel
 @options.raw
 @options.as_json
@@ -21,6 +22,7 @@ def command(
     windows: bool,
     model: str,
     degrade: "Method | None",
+    only: list[str] | None,
     channel: int | None,
     raw: str | None,
     as_json: bool,
@@ -38,14 +40,17 @@ def command(
     width = max(map(len, bundle.labels))
 
     def as_text(row: dict[str, Any]) -> str:
-        start, label = row["start"], row["label"]
-        end, score = (start + 1, row["scores"][label]) if windows else (row["end"], row["score"])
+        start, label = row["start"], " ".join(row["labels"]) if windows else row["label"]
+        end, score = (
+            (start + 1, row["scores"][row["label"]]) if windows else (row["end"], row["score"])
+        )
         return f"{start:7.1f} {end:7.1f}  {label:{width}}  {score:.2f}"
 
     print_rows(
         bundle,
         files,
         degrade,
+        only,
         channel,
         raw,
         rows=lambda batches: map(vars, stream(bundle, batches)),

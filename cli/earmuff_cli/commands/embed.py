@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 @options.files
 @options.model
 @options.degrade
+@options.only
 @options.channel
 @options.raw
 @options.as_json
@@ -21,6 +22,7 @@ def command(
     files: tuple[str, ...],
     model: str,
     degrade: "Method | None",
+    only: list[str] | None,
     channel: int | None,
     raw: str | None,
     as_json: bool,
@@ -38,10 +40,10 @@ def command(
         return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
 
     bundle = load_bundle(model)
-    print_rows(bundle, files, degrade, channel, raw, rows, None if as_json else _as_text)
+    print_rows(bundle, files, degrade, only, channel, raw, rows, None if as_json else _as_text)
 
 
 def _as_text(row: dict[str, Any]) -> str:
     code = row["code"]
-    shown = f"{code:2}" if isinstance(code, int) else " ".join(f"{value:.4g}" for value in code)
+    shown = f"{code:4}" if isinstance(code, int) else " ".join(f"{value:.4g}" for value in code)
     return f"{row['start']:7.1f}  {shown}"

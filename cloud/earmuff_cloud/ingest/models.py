@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from earmuff.bundle import MANIFEST, SHIPPED, Bundle, load_bundle
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
+from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes, event_scores
 from earmuff.pipeline.gate import OTHER
+
+_REMEMBERED_CODES = 4096
 
 
 class Model:
@@ -16,23 +18,22 @@ class Model:
         self.name = name
         self.code_bytes = code_dtype(bundle).itemsize
         self.event_labels = [label for label in bundle.labels if label != OTHER]
-        self._known: dict[bytes, tuple[str, float]] = {}
+        self._known: dict[bytes, dict[str, float]] = {}
         self.classify(bytes(self.code_bytes))  # a broken classifier fails now, not in a stream
 
-    def classify(self, code: bytes) -> tuple[str, float]:
-        """A window's label and score. A discrete model has so few codes that each is run once."""
-        if known := self._known.get(code):
+    def classify(self, code: bytes) -> dict[str, float]:
+        """The score of each event in a window. A discrete model's usual codes are run once."""
+        if (known := self._known.get(code)) is not None:
             return known
         if len(code) != self.code_bytes:
             raise EarmuffError(f"a code has {self.code_bytes} bytes, but got {len(code)}")
-        scores = class_scores(self.bundle, decode_codes(self.bundle, code))[0]
-        best = int(scores.argmax())
-        result = self.bundle.labels[best], float(scores[best])
-        if not 0 <= result[1] <= 1.001:
+        codes = decode_codes(self.bundle, code)
+        if not 0 <= class_scores(self.bundle, codes).max() <= 1.001:
             raise EarmuffError("the classifier has no answer for this code")
-        if self.bundle.manifest.discrete:
-            self._known[code] = result
-        return result
+        (scores,) = event_scores(self.bundle, codes)
+        if self.bundle.manifest.discrete and len(self._known) < _REMEMBERED_CODES:
+            self._known[code] = scores
+        return scores
 
 
 def load_models(extra: Iterable[str]) -> dict[str, Model]:

@@ -14,7 +14,6 @@ from grpc.aio import ServicerContext
 
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import WINDOW_SECONDS
-from earmuff.pipeline.gate import OTHER
 from earmuff_cloud.access.checks import Refusal, admit_device
 from earmuff_cloud.ingest.recorder import MAX_WAITING_MESSAGES, TICK_SECONDS
 from earmuff_cloud.ingest.streams import Stream
@@ -141,7 +140,7 @@ class Ingest:
                 raise EarmuffError(
                     f"expected a recording of {RECORDING_BYTES} bytes, and known flags"
                 )
-            label, score = stream.model.classify(window.code)
+            scores = stream.model.classify(window.code)
         except (DecodeError, EarmuffError) as error:
             raise Refusal(StatusCode.INVALID_ARGUMENT, f"bad window: {error}") from error
         stalled, recorder = bool(flags & FLAG_STALLED), self._cloud.recorder
@@ -157,8 +156,8 @@ class Ingest:
                 )
             age = time.time() - start_us / 1e6 - WINDOW_SECONDS
             self._cloud.metrics.window_age.observe(max(age, 0))
-            if label != OTHER or flags & FLAG_LAST:
+            if scores or flags & FLAG_LAST:
                 where = stream.device, recording.hex(), stream.model.bundle, window.index
-                recorder.heard.append(Heard(*where, start_us, label, score, flags == FLAG_LAST))
+                recorder.heard.append(Heard(*where, start_us, scores, flags == FLAG_LAST))
         stream.received += 1
         recorder.waiting += 1

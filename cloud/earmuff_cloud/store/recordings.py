@@ -16,7 +16,6 @@ from peewee import chunked
 from earmuff.bundle import Bundle
 from earmuff.pipeline.events import Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff.pipeline.gate import OTHER
 from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
 from earmuff_cloud.store.devices import ClassRule, Rules, find_devices
 from earmuff_cloud.store.events import StoredEvent, save
@@ -37,8 +36,7 @@ class Heard(NamedTuple):
     bundle: Bundle
     window: int
     start_us: int
-    label: str
-    score: float
+    scores: dict[str, float]
     last: bool
 
 
@@ -69,12 +67,12 @@ class _Recording:
                     changed[entry.id] = entry, False
 
         for heard in windows:
-            rule = rules.get(heard.label, _DEFAULT_RULE)
-            label = heard.label if rule.enabled else OTHER
-            if heard.window <= self.last_index or (label == OTHER and not self.open):
+            scores = {k: v for k, v in heard.scores.items() if rules.get(k, _DEFAULT_RULE).enabled}
+            if heard.window <= self.last_index or not (scores or self.open):
                 continue
-            end(tracker.push(heard.window, label, heard.score))
-            if label != OTHER:
+            end(tracker.push(heard.window, scores))
+            for label in scores:
+                rule = rules.get(label, _DEFAULT_RULE)
                 self.last_index, self.last_us = heard.window, heard.start_us
                 event = tracker.open[label]
                 entry = self.open.setdefault(label, _Open(event, heard.start_us))

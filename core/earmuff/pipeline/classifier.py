@@ -1,10 +1,12 @@
 """The cloud's half of the pipeline: codes, as bytes or arrays, to class scores."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earmuff.arrays import Codes, Floats
 from earmuff.bundle import Bundle
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.gate import OTHER, class_bits
 
 _LARGEST = 1e6
 
@@ -12,7 +14,9 @@ _LARGEST = 1e6
 def code_dtype(bundle: Bundle) -> np.dtype:
     """One window's code on the wire. Its `itemsize` is the same for every window."""
     manifest = bundle.manifest
-    return np.dtype(np.uint8) if manifest.discrete else np.dtype(("<f4", (manifest.embedding_dim,)))
+    if manifest.discrete:
+        return np.dtype("<u4" if manifest.sends_sets else np.uint8)
+    return np.dtype(("<f4", (manifest.embedding_dim,)))
 
 
 def decode_codes(bundle: Bundle, data: bytes) -> Codes:
@@ -21,15 +25,39 @@ def decode_codes(bundle: Bundle, data: bytes) -> Codes:
     if len(data) % dtype.itemsize:
         raise EarmuffError(f"a code has {dtype.itemsize} bytes, but got {len(data)}")
     codes = np.frombuffer(data, dtype)
-    limit = len(bundle.labels) if bundle.manifest.discrete else _LARGEST
+    manifest, classes = bundle.manifest, len(bundle.labels)
+    limit = (
+        2 ** (classes - 1) if manifest.sends_sets else classes if manifest.discrete else _LARGEST
+    )
     if not (np.abs(codes) < limit).all():
         raise EarmuffError(f"a code must be a number under {limit:g}")
     return codes
 
 
 def class_scores(bundle: Bundle, codes: Codes) -> Floats:
-    """Run the classifier (C): codes -> (windows, labels), each row summing to 1."""
+    """Run the classifier (C): codes -> (windows, labels), from 0 to 1."""
     if not len(codes):
         return np.zeros((0, len(bundle.labels)), np.float32)
     inputs = codes.astype(np.int64 if bundle.manifest.discrete else np.float32)
     return bundle.classifier.run(None, {"codes": inputs})[0]
+
+
+def heard(bundle: Bundle, codes: Codes) -> NDArray[np.bool_]:
+    """(windows, labels): the classes of each window. `other` is among them only on its own."""
+    classes = len(bundle.labels)
+    if not bundle.manifest.sends_sets:
+        return class_scores(bundle, codes).argmax(axis=1)[:, None] == np.arange(classes)
+    members = (codes[:, None] & class_bits(classes)) > 0
+    members[:, 0] = codes == 0
+    return members
+
+
+def event_scores(bundle: Bundle, codes: Codes) -> list[dict[str, float]]:
+    """For each window, the score of each event that it holds."""
+    windows: list[dict[str, float]] = [{} for _ in codes]
+    members = heard(bundle, codes) & [label != OTHER for label in bundle.labels]
+    if members.any():
+        scores = class_scores(bundle, codes)
+        for window, column in np.argwhere(members).tolist():
+            windows[window][bundle.labels[column]] = float(scores[window, column])
+    return windows

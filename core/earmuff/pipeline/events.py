@@ -1,11 +1,10 @@
 """Joins classified windows into events. Whether a window counts was decided on the device."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from earmuff.bundle import Bundle
 from earmuff.pipeline.features import HOP_SECONDS, WINDOW_SECONDS
-from earmuff.pipeline.gate import OTHER
 
 SCORE_DIGITS = 4
 
@@ -30,15 +29,15 @@ class EventTracker:
         self._rule = bundle.manifest.rule
         self.open = {event.label: event for event in open_events}
 
-    def push(self, index: int, label: str, score: float) -> list[Event]:
-        """Take a window, whose index may skip, and return the events that are now over."""
-        if label == OTHER and not self.open:
+    def push(self, index: int, scores: Mapping[str, float]) -> list[Event]:
+        """Take a window's events by label. Its index may skip. Returns those that are now over."""
+        if not (scores or self.open):
             return []
         start = index * HOP_SECONDS
         over = [event for event in self.open.values() if start > self._last_chance(event)]
         for event in over:
             del self.open[event.label]
-        if label != OTHER:
+        for label, score in scores.items():
             score = round(score, SCORE_DIGITS)
             first = self.open.get(label) or Event(label, start, start, score)
             end = start + WINDOW_SECONDS

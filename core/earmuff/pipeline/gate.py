@@ -5,17 +5,21 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
-from earmuff.arrays import Codes, Floats
+from earmuff.arrays import Floats
 
 OTHER = "other"
 """The label of everything that raises no event. It is always class 0 and code 0."""
+
+Sets = NDArray[np.uint32]
+"""(windows,): sets of classes, in which bit `i - 1` stands for class `i`."""
 
 
 class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     """The event logic of one class.
 
-    On the device, a run is a series of windows in which the class is the likeliest event, with a
+    On the device, a run is a series of windows in which the class has a
     probability of at least `release`. A run fires once `persistence` windows in a row reach
     `threshold`, and is then sent to its end, so that speech which blurs part of a sound leaves no
     hole to see. In the cloud, windows of the class with at most `join_windows` others between
@@ -28,33 +32,39 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     join_windows: Annotated[int, Meta(ge=0, le=120)] = 2
 
 
+def class_bits(classes: int) -> Sets:
+    """(classes,): each class as a set of one, and `other` as the empty set."""
+    return (1 << np.arange(classes, dtype=np.uint32)) >> 1
+
+
 class Gate:
-    """Probabilities (windows, classes) -> codes (windows,), always one window late.
+    """Probabilities (windows, classes) -> sets (windows,), always one window late.
 
     So a run is sent from the window before the one that fires it; any earlier part is lost.
+    No class has a say in another's runs.
     """
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
-        self._run = 0  # the class whose run the waiting window is in
-        self._sure_windows = 0
-        self._firing = False
+        self._bits = bits = class_bits(len(rules))
+        levels = [(min(rule.release, rule.threshold), rule.threshold) for rule in rules]
+        self._levels = np.array(levels).T
+        persistences = np.array([rule.persistence for rule in rules])
+        self._needing = [int(bits @ (persistences == n + 1)) for n in range(persistences.max())]
+        self._streaks = [0] * len(self._needing)  # the classes sure for 1, 2, ... windows in a row
+        self._running = self._firing = 0
         self._started = False
 
-    def push(self, probabilities: Floats, last: bool = False) -> Codes:
-        codes = []
-        for _, *events in probabilities.tolist():
-            likeliest = max(events)
-            code = events.index(likeliest) + 1
-            rule, waiting, fired = self._rules[code], self._run, self._firing
-            self._run = code if likeliest >= min(rule.release, rule.threshold) else 0
-            same = self._run == waiting
-            sure = likeliest >= rule.threshold
-            self._sure_windows = self._sure_windows * same + 1 if sure else 0
-            self._firing = (same and fired) or self._sure_windows >= rule.persistence
+    def push(self, probabilities: Floats, last: bool = False) -> Sets:
+        sets = []
+        for running, sure in ((probabilities[:, None] >= self._levels) @ self._bits).tolist():
+            fired, self._firing = self._firing, self._firing & running
+            if sure or self._streaks[0]:
+                self._streaks = [sure, *(sure & streak for streak in self._streaks[:-1])]
+                for streak, needing in zip(self._streaks, self._needing, strict=True):
+                    self._firing |= streak & needing
             if self._started:
-                codes.append(waiting if fired or (same and self._firing) else 0)
-            self._started = True
+                sets.append(fired | (self._running & self._firing))
+            self._running, self._started = running, True
         if last and self._started:
-            codes.append(self._run if self._firing else 0)
-        return np.array(codes, np.uint8)
+            sets.append(self._firing)
+        return np.array(sets, np.uint32)
