@@ -86,7 +86,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         http = http._replace(port=web_socket.getsockname()[1])
         web = await start_web(cloud, web_socket, web_identity)
         await server.start()
-        recorder = asyncio.create_task(cloud.recorder.run())
+        writer = asyncio.create_task(cloud.writer.run())
         tasks: list[asyncio.Task[object]] = [asyncio.create_task(job()) for job in jobs]
         tasks.append(asyncio.create_task(_report_health(cloud, status)))
         if settings.retention_days:
@@ -99,7 +99,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         )
 
         tasks.append(asyncio.create_task(stop.wait()))
-        done, _ = await asyncio.wait([recorder, *tasks], return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait([writer, *tasks], return_when=asyncio.FIRST_COMPLETED)
         log.info("stopping")
         await status.enter_graceful_shutdown()
         cloud.feed.close()
@@ -108,8 +108,8 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         for stream in cloud.streams:
             stream.end(Refusal(grpc.StatusCode.UNAVAILABLE, "the cloud is stopping"))
         await asyncio.gather(server.stop(GRACE_SECONDS), web.cleanup(), asyncio.wait(tasks))
-        cloud.recorder.stop()
-        await asyncio.wait([recorder], timeout=GRACE_SECONDS)
+        cloud.writer.stop()
+        await asyncio.wait([writer], timeout=GRACE_SECONDS)
         store.close()
         for task in done:
             task.result()
@@ -146,17 +146,17 @@ def _grpc_server(
 async def _report_health(cloud: Cloud, status: health.aio.HealthServicer) -> None:
     answers = health_pb2.HealthCheckResponse
     while True:
-        serving = cloud.recorder.healthy
+        serving = cloud.writer.healthy
         for service in ("", ingest.SERVICE, watch.SERVICE):
             await status.set(service, answers.SERVING if serving else answers.NOT_SERVING)
-        while cloud.recorder.healthy == serving:
+        while cloud.writer.healthy == serving:
             await asyncio.sleep(0.5)
 
 
 async def _retain(store: Store, days: float) -> None:
     while True:
         oldest = now_us() - microseconds(days * 86400)
-        with suppress(StoreError):  # the recorder reports it
+        with suppress(StoreError):  # the writer reports it
             while await asyncio.to_thread(events.delete_before, store, oldest):
                 await asyncio.sleep(0.1)
         await asyncio.sleep(RETENTION_CHECK_SECONDS)

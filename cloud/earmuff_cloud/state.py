@@ -3,8 +3,8 @@
 import secrets
 
 from earmuff_cloud.ingest.models import Model
-from earmuff_cloud.ingest.recorder import Recorder
 from earmuff_cloud.ingest.streams import Streams
+from earmuff_cloud.ingest.writer import Writer
 from earmuff_cloud.metrics import Metrics
 from earmuff_cloud.readers.feed import Feed
 from earmuff_cloud.store.database import Store
@@ -18,5 +18,5 @@ class Cloud:
         self.metrics = Metrics()
         self.streams = Streams(max_streams)
         self.feed = Feed(store)
-        self.recorder = Recorder(store, self.streams, self.feed, self.metrics, self.replica)
+        self.writer = Writer(store, self.streams, self.feed, self.metrics, self.replica)
         self.metrics.streams.set_function(lambda: len(self.streams))

@@ -11,7 +11,7 @@ from earmuff.pipeline.classifier import code_dtype
 from earmuff.verdict import Verdict
 from earmuff_device.clocks import next_tick, now
 from earmuff_device.link.uplink import Uplink
-from earmuff_device.service import catch_signals, notify, save_memory
+from earmuff_device.service import catch_signals, notify
 from earmuff_device.settings import Settings, check_audit, claim_spool, report_other_spools
 from earmuff_device.sources.live import Live
 from earmuff_device.sources.replay import OnFile, Replay
@@ -49,7 +49,6 @@ def run_device(settings: Settings, on_file: OnFile) -> int:
     """Run until the source ends or a signal comes, and return the exit status."""
     verdict = check_audit(settings)
     degradation = Embedder(settings.bundle, settings.degrade).degradation  # loads the encoder
-    save_memory()
     code_bytes, max_bytes = code_dtype(settings.bundle).itemsize, int(settings.spool_mb * 1e6)
     with (
         catch_signals() as signals,
@@ -152,7 +151,7 @@ class _Device:
         elif source.bad_files:
             return 1
         else:
-            source.journal.forget()
+            source.sent_files.forget()
             log.info("the cloud has all %d windows", source.windows)
         return 0
 
@@ -162,7 +161,7 @@ class _Device:
             left = f"; {waiting} windows stay in the spool, and the next run sends them"
         elif waiting:
             left = f"; {waiting} windows were not sent, and the spool could not save them all"
-        if isinstance(source, Replay) and source.windows and not source.journal.complete:
+        if isinstance(source, Replay) and source.windows and not source.sent_files.complete:
             left += "; playing the same audio again would repeat the events sent so far"
         return left
 

@@ -1,6 +1,5 @@
-"""The process's dealings with the system: signals, the log, memory and systemd's watchdog."""
+"""The process's dealings with the system: signals, the log and systemd's watchdog."""
 
-import ctypes
 import logging
 import os
 import signal
@@ -8,11 +7,9 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from types import FrameType
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_M_ARENA_MAX = -8
 
 
 class _Stderr(logging.Handler):
@@ -47,27 +44,6 @@ def catch_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-@contextmanager
-def without_openssl() -> Iterator[None]:
-    """Import under this to save 5 MB. gRPC brings its own TLS, and hashlib has its own SHA-256."""
-    has_own = find_spec("_sha2") or find_spec("_sha256")  # some distributions leave it out
-    hidden = {"ssl", "_hashlib"} - set(sys.modules) if has_own else set()
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
-
-def save_memory() -> None:
-    """Have glibc return what loading the model used, and keep one heap for all threads."""
-    with suppress(AttributeError):
-        libc = ctypes.CDLL(None)
-        libc.malloc_trim(0)
-        libc.mallopt(_M_ARENA_MAX, 1)
 
 
 def notify(state: str) -> None:

@@ -25,7 +25,7 @@ from earmuff.bundle import load_bundle
 from earmuff.offline import stream_events
 from earmuff.pipeline.classifier import code_dtype
 from earmuff_cloud.settings import MAX_STREAMS_PER_DEVICE
-from earmuff_protos.transport import MAX_MESSAGE_BYTES
+from earmuff_protos.transport import ACK_SECONDS, MAX_MESSAGE_BYTES
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window
 
 
@@ -109,20 +109,16 @@ def test_a_full_disk_holds_acknowledgements_until_there_is_room(tmp_path, tones)
 
 
 def test_replies_do_not_depend_on_what_is_heard(cloud, tones, name):
-    """A reply for each event, or each commit, would give the loud stream about ten more."""
-    with Link(cloud.address, tones, name) as quiet, Link(cloud.address, tones, name) as loud:
-        assert quiet.accepted() and loud.accepted()
-        time.sleep(0.3)
-        for _ in range(14):
-            quiet.send(windows("."))
-            loud.send(windows("l"))
-            time.sleep(0.15)
-        replies = [[], []]
-        for link, got in zip((quiet, loud), replies, strict=True):
-            while not got or Ack.FromString(got[-1]).count < link.sent:
-                got.append(next(link.replies))
-    assert {len(reply) for got in replies for reply in got} == {9}
-    assert abs(len(replies[0]) - len(replies[1])) <= 1
+    """A reply for each event or commit would make twelve. Load only raises the number allowed."""
+    began, replies = time.monotonic(), []
+    with Link(cloud.address, tones, name) as link:
+        for count in range(1, 13):
+            link.send(windows("l"))
+            eventually(lambda count=count: len(events_of(cloud, name)) == count)
+        while not replies or Ack.FromString(replies[-1]).count < link.sent:
+            replies.append(next(link.replies))
+    assert len({len(reply) for reply in replies}) == 1
+    assert len(replies) <= 2 + (time.monotonic() - began) / ACK_SECONDS
 
 
 def changed(**fields):

@@ -20,8 +20,8 @@ from earmuff_device.clocks import now
 from earmuff_device.link.connection import choose_link
 from earmuff_device.settings import Settings
 from earmuff_device.sources import live
-from earmuff_device.sources.feed import Block
 from earmuff_device.sources.microphone import Microphone, choose_microphone, list_microphones
+from earmuff_device.sources.reader import Block
 from earmuff_device.spool.outbox import Outbox
 from earmuff_device.spool.queue import START
 

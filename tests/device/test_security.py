@@ -59,8 +59,8 @@ def test_each_refusal_gives_its_reason(
         "belongs to": ["--enrollment", altered(enrollment, device="hall")],
         "cannot speak as": ["--enrollment", enrollment, "--name", "hall"],
         "no credential": ["--cloud", secure_cloud.address, "--patience", 3],
-        "untrusted cert": ["--enrollment", altered(enrollment, authority=stranger.authority)],
-        "does not use TLS": ["--enrollment", enrollment, "--cloud", shared_cloud.address],
+        "CERTIFICATE": ["--enrollment", altered(enrollment, authority=stranger.authority)],
+        "that it uses TLS": ["--enrollment", enrollment, "--cloud", shared_cloud.address],
         "cut short": ["--enrollment", enrollment[:300]],
     }
     runs = [

@@ -109,14 +109,12 @@ def command(
 
     from platformdirs import user_state_path
 
-    from earmuff_device.service import start_logging, without_openssl
-
-    with without_openssl():
-        from earmuff.audio.pcm import Pcm
-        from earmuff.bundle import load_bundle
-        from earmuff_device.device import run_device
-        from earmuff_device.link.connection import choose_link
-        from earmuff_device.settings import Settings
+    from earmuff.audio.pcm import Pcm
+    from earmuff.bundle import load_bundle
+    from earmuff_device.device import run_device
+    from earmuff_device.link.connection import choose_link
+    from earmuff_device.service import start_logging
+    from earmuff_device.settings import Settings
 
     start_logging(log_level)
     settings = Settings(

@@ -15,8 +15,8 @@ from grpc.aio import ServicerContext
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import WINDOW_SECONDS
 from earmuff_cloud.access.checks import Refusal, admit_device
-from earmuff_cloud.ingest.recorder import MAX_WAITING_MESSAGES, TICK_SECONDS
 from earmuff_cloud.ingest.streams import Stream
+from earmuff_cloud.ingest.writer import MAX_WAITING_MESSAGES, TICK_SECONDS
 from earmuff_cloud.settings import BURST_WINDOWS, MAX_WINDOWS_PER_SECOND
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store.database import StoreError
@@ -115,7 +115,7 @@ class Ingest:
         await context.write(Ack(count=stream.durable))
 
     async def _read(self, stream: Stream, context: ServicerContext) -> None:
-        recorder, paid_until = self._cloud.recorder, 0.0
+        writer, paid_until = self._cloud.writer, 0.0
         try:
             while (data := await context.read()) is not grpc.aio.EOF and not stream.ended.done():
                 self._take(stream, data)
@@ -123,7 +123,7 @@ class Ingest:
                 paid_until = max(paid_until, now) + 1 / MAX_WINDOWS_PER_SECOND
                 if paid_until - now > BURST_WINDOWS / MAX_WINDOWS_PER_SECOND:
                     await asyncio.sleep(TICK_SECONDS)
-                while recorder.waiting >= MAX_WAITING_MESSAGES:
+                while writer.waiting >= MAX_WAITING_MESSAGES:
                     await asyncio.sleep(5 * TICK_SECONDS)
             stream.end()
         except Refusal as refusal:
@@ -143,7 +143,7 @@ class Ingest:
             scores = stream.model.classify(window.code)
         except (DecodeError, EarmuffError) as error:
             raise Refusal(StatusCode.INVALID_ARGUMENT, f"bad window: {error}") from error
-        stalled, recorder = bool(flags & FLAG_STALLED), self._cloud.recorder
+        stalled, writer = bool(flags & FLAG_STALLED), self._cloud.writer
         if stalled != stream.stalled:
             stream.stalled = stalled
             self._cloud.streams.changed(stream)
@@ -158,6 +158,6 @@ class Ingest:
             self._cloud.metrics.window_age.observe(max(age, 0))
             if scores or flags & FLAG_LAST:
                 where = stream.device, recording.hex(), stream.model.bundle, window.index
-                recorder.heard.append(Heard(*where, start_us, scores, flags == FLAG_LAST))
+                writer.heard.append(Heard(*where, start_us, scores, flags == FLAG_LAST))
         stream.received += 1
-        recorder.waiting += 1
+        writer.waiting += 1

@@ -63,5 +63,5 @@ async def _metrics(request: web.Request) -> web.Response:
 
 
 async def _health(request: web.Request) -> web.Response:
-    healthy = request.app[CLOUD].recorder.healthy
+    healthy = request.app[CLOUD].writer.healthy
     return web.json_response({"healthy": healthy}, status=200 if healthy else 503)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import socket
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,34 +67,21 @@ class Link:
 
     def explain(self, code: grpc.StatusCode, details: str) -> Failure:
         details = " ".join("".join(c if c.isprintable() else " " for c in details).split())[:400]
-        cloud = f"the cloud at {self.cloud}"
         if code in _NOT_ALLOWED | _REFUSALS:
-            return Failure(f"{cloud} refused this device: {details}", True, code in _NOT_ALLOWED)
-        if re.search("CERTIFICATE_VERIFY_FAILED|verification (check )?failed", details):
-            return Failure(
-                f"{cloud} has an untrusted certificate: it is not the cloud that enrolled this"
-                f" device, or this clock is wrong; check the address, or {_ENROLL}"
-                " (give enroll the cloud's --data-dir or --config)",
-                refused=True,
-            )
-        if "WRONG_VERSION_NUMBER" in details:
-            return Failure(f"{cloud} does not use TLS; restart it with --tls", refused=True)
-        cause = re.search(
-            "connection refused|no route to host|network is unreachable|timed out", details.lower()
-        )
-        if cause or "errors resolving" in details or "DNS resolution" in details:
-            return self.unreachable(cause[0] if cause else "its name is unknown")
-        if "failed to connect" in details and not self.authority:
-            return Failure(
-                f"{cloud} hung up; check that this is not the dashboard's port."
-                f" If it uses TLS, this device has no credential: {_ENROLL}"
-            )
+            message = f"the cloud at {self.cloud} refused this device: {details}"
+            return Failure(message, True, code in _NOT_ALLOWED)
         return self.unreachable(details or code.name)
 
     def unreachable(self, cause: str) -> Failure:
+        """gRPC has one status for a dead cloud and a failed handshake, so both get a remedy."""
+        tls = (
+            "that it uses TLS and is the cloud that enrolled this device"
+            if self.authority
+            else f"that it does not use TLS, for which this device has no credential: {_ENROLL}"
+        )
         return Failure(
             f"cannot reach the cloud at {self.cloud} ({cause});"
-            " check that `earmuff cloud` is running there, and the address"
+            f" check that `earmuff cloud` listens there, and {tls}"
         )
 
 

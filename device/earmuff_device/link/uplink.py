@@ -113,7 +113,7 @@ class Uplink:
     """`run` returns when the finished outbox is acknowledged, the cloud refuses, or on `stop`.
 
     A `live` device outlasts refusals that an operator can put right on the cloud, once it has been
-    accepted, and an untrusted certificate at any time: its own clock may be at fault.
+    accepted.
     """
 
     def __init__(self, link: Link, encoder_hash: str, outbox: Outbox, live: bool) -> None:
@@ -124,7 +124,7 @@ class Uplink:
         self._stopped = threading.Event()
         self._call = Call(outbox)
         self._rpc: Any = None
-        self._reported = ""
+        self._reported: grpc.StatusCode | None = None
         self.failure = link.unreachable("no answer")
         self.ever_accepted = threading.Event()
         self.last_progress = now()
@@ -141,12 +141,11 @@ class Uplink:
                 return
             self.failure = self._link.explain(code, details)
             seen = self.ever_accepted.is_set()
-            endured = self._live and (seen or code == grpc.StatusCode.UNAVAILABLE)
-            if self.failure.barred or (self.failure.refused and not endured):
+            if self.failure.barred or (self.failure.refused and not (self._live and seen)):
                 return
-            if (self._live or seen) and self.failure.message != self._reported:
+            if (self._live or seen) and code != self._reported:
                 log.warning("%s; spooling, and trying again", self.failure.message)
-                self._reported = self.failure.message
+                self._reported = code
             self._outbox.spool.sync()
             if self._call.acknowledged:
                 backoff = _FIRST_BACKOFF_SECONDS
@@ -193,6 +192,6 @@ class Uplink:
             log.info("connected to the cloud at %s", self._link.cloud)
         elif not self.ever_accepted.is_set():
             self.last_progress = now()
-        self._reported, self.failure = "", self._link.unreachable("it stopped answering")
+        self._reported, self.failure = None, self._link.unreachable("it stopped answering")
         self._call.accept()
         self.ever_accepted.set()

@@ -8,8 +8,8 @@ from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_device.clocks import CaptureClock, Metronome, now
 from earmuff_device.recording import Recording, new_identity
 from earmuff_device.settings import Settings
-from earmuff_device.sources.feed import Block, Feed, pipe_blocks
 from earmuff_device.sources.microphone import choose_microphone, list_microphones, microphone_blocks
+from earmuff_device.sources.reader import Block, Reader, pipe_blocks
 from earmuff_device.spool.outbox import Outbox, Stamped
 from earmuff_device.view import Monitor
 
@@ -46,22 +46,24 @@ class Live:
             self._blocks = pipe_blocks(pipe, rate, channel, settings.raw)
 
     def run(self) -> None:
-        feed, last_block = Feed(self._blocks), now()
+        reader, last_block = Reader(self._blocks), now()
         log.info("listening to %s", self.source)
         try:
             while not self._stop.is_set():
                 self.last_turn = now()
-                if block := feed.get(_POLL_SECONDS):
+                if block := reader.get(_POLL_SECONDS):
                     self._play(block)
                     last_block = now()
                 elif now() - last_block > STALL_SECONDS:
-                    self._stall(feed)
+                    self._stall(reader)
         except EOFError:
             pass
         finally:
             self._end_recording()
             if self._settings.mic:
-                feed.thread.join(_POLL_SECONDS)  # so that the microphone is closed before the exit
+                reader.thread.join(
+                    _POLL_SECONDS
+                )  # so the microphone is closed before the exit
 
     def _play(self, block: Block) -> None:
         seconds = len(block.audio) / self._settings.bundle.sample_rate
@@ -98,10 +100,10 @@ class Live:
             log.warning("capture lost samples (gaps so far: %d); is the machine busy?", self.gaps)
             self._next_gap_report = now() + _GAP_REPORT_SECONDS
 
-    def _stall(self, feed: Feed) -> None:
+    def _stall(self, reader: Reader) -> None:
         if not self._outbox.stalled:
             log.warning("capture has stalled: no samples from %s; waiting for it", self.source)
             self._end_recording()
             self._outbox.set_stalled(True)
-        if self._settings.mic and now() - feed.last_sign_of_life > _HUNG_SECONDS:
+        if self._settings.mic and now() - reader.last_sign_of_life > _HUNG_SECONDS:
             raise EarmuffError("the sound driver hangs, and only a restart of the device frees it")

@@ -13,7 +13,7 @@ from earmuff.arrays import Floats
 from earmuff.audio.channels import MonoStream
 from earmuff.errors import EarmuffError
 from earmuff_device.clocks import now
-from earmuff_device.sources.feed import Block, Blocks
+from earmuff_device.sources.reader import Block, Blocks
 
 log = logging.getLogger(__name__)
 

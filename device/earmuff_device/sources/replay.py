@@ -13,7 +13,7 @@ from earmuff_device.clocks import TICK_SECONDS, Metronome, next_tick, now
 from earmuff_device.link.uplink import BATCH_WINDOWS
 from earmuff_device.recording import HOP_US, Recording
 from earmuff_device.settings import Settings
-from earmuff_device.sources.journal import Journal
+from earmuff_device.sources.sent_files import SentFiles
 from earmuff_device.spool.outbox import Outbox, Stamped
 from earmuff_device.view import Monitor
 
@@ -37,7 +37,7 @@ class Replay:
         self._moment = 0.0  # how far the replay has come, on `now()`
         self._start_us = 0  # of the next file
         self._metronome = Metronome()
-        self.journal = Journal(settings.spool_folder, f"{settings.channel}/{settings.raw}")
+        self.sent_files = SentFiles(settings.spool_folder, f"{settings.channel}/{settings.raw}")
         self.bad_files = 0
         self.windows = 0
 
@@ -60,7 +60,7 @@ class Replay:
         settings = self._settings
         blocks = read_blocks(file, settings.bundle.sample_rate, settings.channel, settings.raw)
         first = next(blocks)
-        recording = Recording(settings, *self.journal.begin(file, self._start_us), self._monitor)
+        recording = Recording(settings, *self.sent_files.begin(file, self._start_us), self._monitor)
         self._metronome, began = Metronome(), self._moment
         try:
             for audio in self._paced(chain([first], blocks)):

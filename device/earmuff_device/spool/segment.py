@@ -1,4 +1,9 @@
-"""One file of the spool: a header, then records of one size, each with its own checksum."""
+"""One file of the spool: a header, then records of one size, each with its own checksum.
+
+Not SQLite, for three reasons. Its log takes a page for each commit, 0.9 GB a day on an SD card,
+where these records are 10 MB. A damaged page there costs more than the records on it. And a device
+must go on streaming when its disk is full.
+"""
 
 import logging
 import os

@@ -27,13 +27,13 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 
-class Recorder:
+class Writer:
     def __init__(
         self, store: Store, streams: Streams, feed: Feed, metrics: Metrics, replica: str
     ) -> None:
         self._store, self._streams, self._feed, self._metrics = store, streams, feed, metrics
         self._replica = replica
-        self._thread = ThreadPoolExecutor(1, "recorder")
+        self._thread = ThreadPoolExecutor(1, "writer")
         self._stopping = False
         self.healthy = True
         self.heard: list[Heard] = []
@@ -95,7 +95,7 @@ class Recorder:
                 self.healthy = True
                 return result
 
-    # The rest runs in the recorder's thread.
+    # The rest runs in the writer's thread.
 
     def _write(self, heard: list[Heard], reports: list[devices.Report]) -> int:
         store = self._store

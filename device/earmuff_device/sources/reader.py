@@ -24,7 +24,7 @@ Blocks = Iterator[Block | None]
 """None says that a source without audio is still trying."""
 
 
-class Feed:
+class Reader:
     def __init__(self, blocks: Blocks) -> None:
         self.last_sign_of_life = now()
         self._queue: queue.Queue[Block | Exception] = queue.Queue(int(LEAD_SECONDS / PIECE_SECONDS))

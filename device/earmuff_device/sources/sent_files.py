@@ -1,4 +1,8 @@
-"""Remembers the files of replays that failed, so that running one again doubles no event."""
+"""Remembers the files of replays that failed, so that running one again doubles no event.
+
+A line is appended for each file. A database would take more code, since these lines are part of
+the spool's format.
+"""
 
 import hashlib
 import logging
@@ -14,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """A line of the journal. `key` names a file, and `state` its size, age and how it was read."""
+    """`key` names a file, and `state` its size, age and how it was read."""
 
     key: str
     state: str
@@ -23,7 +27,7 @@ class Entry(msgspec.Struct, frozen=True):
     format_version: int = 1
 
 
-class Journal:
+class SentFiles:
     """A file is sent again under its old identity, and the cloud drops the windows that it has."""
 
     def __init__(self, folder: Path, reading: str) -> None:
@@ -59,8 +63,8 @@ class Journal:
                 log.warning("%s differs from what a failed replay sent; sending it as new", file)
             entry = self._entries[key] = Entry(key, state, new_identity(), start_us)
             try:
-                with self._path.open("ab") as journal:
-                    journal.write(b"\n" + msgspec.json.encode(entry))
+                with self._path.open("ab") as lines:
+                    lines.write(b"\n" + msgspec.json.encode(entry))
             except OSError:
                 self.complete = False
         elif not self._resumed:
