@@ -32,7 +32,7 @@ from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.devices import Report
-from earmuff_cloud.store.recordings import Heard, record
+from earmuff_cloud.store.recordings import ClassifiedWindow, record
 
 CONFIG = "homeassistant/binary_sensor/earmuff_hall/{}/config"
 
@@ -85,7 +85,9 @@ def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
 def store_an_event_of_a_device_that_left(store, tones):
     with store.writing() as revisions:
         devices.report(store, revisions, "r", [Report("hall", "offline", "m", ["low", "high"])])
-        return record(store, revisions, [Heard("hall", "r", tones, 0, 0, {"low": 0.9}, True)])[0]
+        return record(
+            store, revisions, [ClassifiedWindow("hall", "r", tones, 0, 0, {"low": 0.9}, True)]
+        )[0]
 
 
 def sensor_states(heard, label):

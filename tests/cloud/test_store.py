@@ -18,7 +18,7 @@ from earmuff_cloud.store import deliveries, devices, events
 from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.devices import ClassRule, Report
 from earmuff_cloud.store.events import Filter
-from earmuff_cloud.store.recordings import Heard, record
+from earmuff_cloud.store.recordings import ClassifiedWindow, record
 from earmuff_cloud.store.tables import Migrations, Recordings, Replicas, Tallies
 
 LABELS = ["low", "high"]
@@ -27,7 +27,7 @@ LABELS = ["low", "high"]
 def heard(bundle, device, codes, start_us=0):
     recording, end = os.urandom(16).hex(), len(codes) - 1
     return [
-        Heard(
+        ClassifiedWindow(
             device,
             recording,
             bundle,

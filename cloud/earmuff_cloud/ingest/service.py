@@ -20,7 +20,7 @@ from earmuff_cloud.ingest.writer import MAX_WAITING_MESSAGES, TICK_SECONDS
 from earmuff_cloud.settings import BURST_WINDOWS, MAX_WINDOWS_PER_SECOND
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store.database import StoreError
-from earmuff_cloud.store.recordings import Heard
+from earmuff_cloud.store.recordings import ClassifiedWindow
 from earmuff_cloud.times import now_us
 from earmuff_protos import metadata
 from earmuff_protos.transport import ACK_SECONDS
@@ -158,6 +158,8 @@ class Ingest:
             self._cloud.metrics.window_age.observe(max(age, 0))
             if scores or flags & FLAG_LAST:
                 where = stream.device, recording.hex(), stream.model.bundle, window.index
-                writer.heard.append(Heard(*where, start_us, scores, flags == FLAG_LAST))
+                writer.windows.append(
+                    ClassifiedWindow(*where, start_us, scores, flags == FLAG_LAST)
+                )
         stream.received += 1
         writer.waiting += 1

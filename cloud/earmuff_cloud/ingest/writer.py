@@ -14,7 +14,7 @@ from earmuff_cloud.metrics import Metrics
 from earmuff_cloud.readers.feed import Feed
 from earmuff_cloud.store import credentials, devices, events
 from earmuff_cloud.store.database import Store, StoreError
-from earmuff_cloud.store.recordings import Heard, record
+from earmuff_cloud.store.recordings import ClassifiedWindow, record
 from earmuff_cloud.times import now_us
 
 TICK_SECONDS = 0.1
@@ -36,7 +36,7 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, "writer")
         self._stopping = False
         self.healthy = True
-        self.heard: list[Heard] = []
+        self.windows: list[ClassifiedWindow] = []
         self.waiting = 0
         """Messages since the last write began, whatever they held. Streams pause at the limit."""
         metrics.store_up.set_function(lambda: self.healthy)
@@ -62,11 +62,11 @@ class Writer:
         self._stopping = True
 
     async def _flush(self) -> None:
-        heard, self.heard, self.waiting = self.heard, [], 0
+        windows, self.windows, self.waiting = self.windows, [], 0
         reports = self._streams.take_reports()
         covered = [(s, s.received) for s in self._streams if s.received > s.durable]
-        if heard or reports:
-            self._feed.advance(await self._persist(lambda: self._write(heard, reports)))
+        if windows or reports:
+            self._feed.advance(await self._persist(lambda: self._write(windows, reports)))
         for stream, count in covered:
             stream.durable = count
 
@@ -97,11 +97,11 @@ class Writer:
 
     # The rest runs in the writer's thread.
 
-    def _write(self, heard: list[Heard], reports: list[devices.Report]) -> int:
+    def _write(self, windows: list[ClassifiedWindow], reports: list[devices.Report]) -> int:
         store = self._store
         with self._metrics.commit.time(), store.writing() as revisions:
             gone = set(devices.report(store, revisions, self._replica, reports))
-            began = record(store, revisions, heard)
+            began = record(store, revisions, windows)
             if gone:
                 cut_off = [event for event in events.ongoing(store) if event.device in gone]
                 events.end_events(store, revisions, cut_off)

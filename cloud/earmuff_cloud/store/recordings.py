@@ -28,7 +28,7 @@ LATE_SECONDS = 1.5
 _DEFAULT_RULE = ClassRule()
 
 
-class Heard(NamedTuple):
+class ClassifiedWindow(NamedTuple):
     """A window of an event, or the last one of a recording."""
 
     device: str
@@ -54,7 +54,7 @@ class _Recording:
         self.open = msgspec.json.decode(open_events, type=dict[str, _Open])
 
     def advance(
-        self, windows: Sequence[Heard], rules: Rules, revisions: Revisions
+        self, windows: Sequence[ClassifiedWindow], rules: Rules, revisions: Revisions
     ) -> list[StoredEvent]:
         """Apply the windows that are new, and return the events that they change."""
         device, bundle = windows[0].device, windows[0].bundle
@@ -66,22 +66,24 @@ class _Recording:
                 if entry.id is not None:
                     changed[entry.id] = entry, False
 
-        for heard in windows:
-            scores = {k: v for k, v in heard.scores.items() if rules.get(k, _DEFAULT_RULE).enabled}
-            if heard.window <= self.last_index or not (scores or self.open):
+        for classified in windows:
+            scores = {
+                k: v for k, v in classified.scores.items() if rules.get(k, _DEFAULT_RULE).enabled
+            }
+            if classified.window <= self.last_index or not (scores or self.open):
                 continue
-            end(tracker.push(heard.window, scores))
+            end(tracker.push(classified.window, scores))
             for label in scores:
                 rule = rules.get(label, _DEFAULT_RULE)
-                self.last_index, self.last_us = heard.window, heard.start_us
+                self.last_index, self.last_us = classified.window, classified.start_us
                 event = tracker.open[label]
-                entry = self.open.setdefault(label, _Open(event, heard.start_us))
+                entry = self.open.setdefault(label, _Open(event, classified.start_us))
                 entry.event = event
                 if entry.id is None and event.end - event.start >= rule.min_seconds:
                     entry.id = revisions.next()
                 if entry.id is not None:
                     changed[entry.id] = entry, True
-            if heard.last:
+            if classified.last:
                 end(tracker.close())
 
         stored = []
@@ -103,11 +105,13 @@ class _Recording:
         return stored
 
 
-def record(store: Store, revisions: Revisions, windows: Sequence[Heard]) -> list[StoredEvent]:
+def record(
+    store: Store, revisions: Revisions, windows: Sequence[ClassifiedWindow]
+) -> list[StoredEvent]:
     """Inside `store.writing()`: apply windows in their order, and return the events that began."""
-    groups: dict[tuple[str, str], list[Heard]] = defaultdict(list)
-    for heard in windows:
-        groups[heard.recording, heard.device].append(heard)
+    groups: dict[tuple[str, str], list[ClassifiedWindow]] = defaultdict(list)
+    for classified in windows:
+        groups[classified.recording, classified.device].append(classified)
     known = {
         (recording, device): _Recording(*progress)
         for chunk in chunked({recording for recording, _ in groups}, CHUNK_ROWS)

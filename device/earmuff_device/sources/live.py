@@ -61,9 +61,7 @@ class Live:
         finally:
             self._end_recording()
             if self._settings.mic:
-                reader.thread.join(
-                    _POLL_SECONDS
-                )  # so the microphone is closed before the exit
+                reader.thread.join(_POLL_SECONDS)  # so the microphone is closed before the exit
 
     def _play(self, block: Block) -> None:
         seconds = len(block.audio) / self._settings.bundle.sample_rate
