@@ -19,7 +19,6 @@ from base64 import b64encode
 from pathlib import Path
 
 import hpack
-import uvloop
 from prometheus_client.parser import text_string_to_metric_families
 
 from earmuff.bundle import load_bundle
@@ -167,7 +166,7 @@ def main() -> None:
         with start_cloud(folder, "--log-level=error", *arguments) as cloud:
             started = cloud.ready()
             os.sched_setaffinity(0, cores[1:] or cores)
-            first, end, last = uvloop.run(
+            first, end, last = asyncio.run(
                 play(devices, started, authority_pem(folder), options.seconds)
             )
         stored = sum(map(len, events.pages(store, events.Filter())))

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import grpc
 import structlog
-import uvloop
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -59,7 +58,7 @@ def run_cloud(settings: Settings, on_start: Callable[[Started], None]) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # each stream has a socket
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    uvloop.run(_serve(settings, on_start))
+    asyncio.run(_serve(settings, on_start))
 
 
 async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> None:

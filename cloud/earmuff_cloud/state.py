@@ -6,7 +6,7 @@ from earmuff_cloud.ingest.models import Model
 from earmuff_cloud.ingest.streams import Streams
 from earmuff_cloud.ingest.writer import Writer
 from earmuff_cloud.metrics import Metrics
-from earmuff_cloud.readers.feed import Feed
+from earmuff_cloud.readers.change_feed import ChangeFeed
 from earmuff_cloud.store.database import Store
 
 
@@ -17,6 +17,6 @@ class Cloud:
         self.models = models
         self.metrics = Metrics()
         self.streams = Streams(max_streams)
-        self.feed = Feed(store)
+        self.feed = ChangeFeed(store)
         self.writer = Writer(store, self.streams, self.feed, self.metrics, self.replica)
         self.metrics.streams.set_function(lambda: len(self.streams))

@@ -3,12 +3,9 @@
 import asyncio
 import itertools
 import json
-import os
 import re
 import select
-import signal
 import socket
-import struct
 import subprocess
 from contextlib import closing
 
@@ -35,6 +32,7 @@ from earmuff_cloud.store.devices import Report
 from earmuff_cloud.store.recordings import ClassifiedWindow, record
 
 CONFIG = "homeassistant/binary_sensor/earmuff_hall/{}/config"
+PUBACK = 0x40
 
 
 @given(st.text() | st.sampled_from(["a/#", "+", "$SYS", "<script>", "a b", "a_b"]))
@@ -168,31 +166,32 @@ def test_a_broker_keeps_nothing_of_a_lost_class_or_a_forgotten_device(tmp_path, 
     assert {topic for topic, _ in late.messages} == kept
 
 
-def test_a_reset_behind_an_unread_message_is_noticed(tmp_path, program):
+def test_home_assistant_may_start_while_a_publish_is_being_answered(tmp_path, program):
+    """Its greeting comes 0 to 5 packets before the broker's answer, and must never be missed."""
+
+    def status(word):
+        body = b"\0\x14homeassistant/status" + word
+        return bytes([0x30, len(body)]) + body
+
+    greetings = [status(b"online") + status(b"offline") * gap for gap in range(6)]
     with (
         mosquitto(program("mosquitto"), tmp_path) as broker,
         Subscriber(broker.port) as heard,
         socket.create_server(("127.0.0.1", 0)) as relay,
-        CloudProcess(tmp_path, "--mqtt", f"127.0.0.1:{relay.getsockname()[1]}") as cloud,
+        CloudProcess(tmp_path, "--mqtt", f"127.0.0.1:{relay.getsockname()[1]}"),
         relay.accept()[0] as near,
         socket.create_connection(("127.0.0.1", broker.port)) as far,
     ):
 
         def relay_until_quiet():
             while ready := select.select([near, far], [], [], 0.2)[0]:
-                (far if ready[0] is near else near).sendall(ready[0].recv(4096))
+                data = ready[0].recv(4096)
+                assert data, "the cloud gave up the connection"
+                if ready[0] is far and data[0] == PUBACK and greetings:
+                    data = greetings.pop() + data
+                (far if ready[0] is near else near).sendall(data)
 
-        eventually(lambda: relay_until_quiet() or heard.on("earmuff/status"))
-        cloud.process.send_signal(signal.SIGSTOP)
-        os.waitpid(cloud.process.pid, os.WUNTRACED)
-        heard.client.publish("homeassistant/status", "offline", qos=1)
-        near.sendall(far.recv(4096))
-        near.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        near.close()
-        cloud.process.send_signal(signal.SIGCONT)
-        eventually(lambda: "alerts wait" in cloud.log or "Traceback" in cloud.log)
-        assert "Traceback" not in cloud.log
-        assert "timed out" not in cloud.log
+        eventually(lambda: relay_until_quiet() or heard.on("earmuff/status") == ["online"] * 7, 15)
 
 
 def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):

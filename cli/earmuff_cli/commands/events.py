@@ -36,9 +36,6 @@ def command(
     as_csv: bool,
 ) -> None:
     """Print stored events, oldest first. The cloud need not be running."""
-    if not database:
-        # peewee loads every driver that it finds, and this one would double the time to start.
-        sys.modules.setdefault("psycopg", None)  # type: ignore[arg-type]
     from earmuff.text.names import plain_name
     from earmuff_cloud.readers import export
     from earmuff_cloud.readers.listing import list_events

@@ -11,8 +11,7 @@ from yarl import URL
 
 from earmuff_cloud.alerts import discovery
 from earmuff_cloud.alerts.delivery import Delivery, Undelivered
-from earmuff_cloud.alerts.sensors import Sensors
-from earmuff_cloud.alerts.stock_loop import run_on_stock_loop
+from earmuff_cloud.alerts.sensors import Sensors, publish
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import devices, events
 from earmuff_cloud.store.events import StoredEvent
@@ -30,10 +29,9 @@ class Mqtt:
         self._delivery = Delivery(cloud, "mqtt", str(url.origin()), str(url.origin()))
 
     async def run(self) -> None:
-        home = asyncio.get_running_loop()
-        await run_on_stock_loop(lambda: self._delivery.run(lambda: self._connect(home)))
+        await self._delivery.run(self._connect)
 
-    async def _connect(self, home: asyncio.AbstractEventLoop) -> None:
+    async def _connect(self) -> None:
         url, tls = self._url, self._url.scheme == "mqtts"
         client = aiomqtt.Client(
             url.host or "",
@@ -48,7 +46,7 @@ class Mqtt:
         try:
             async with client:
                 try:
-                    await _Session(self._cloud, self._delivery, client, home).serve()
+                    await _Connection(self._cloud, self._delivery, client).serve()
                 finally:
                     with suppress(aiomqtt.MqttError):  # a clean goodbye discards the will
                         await client.publish(discovery.CLOUD_STATUS, "offline", 1, True, timeout=1)
@@ -56,18 +54,10 @@ class Mqtt:
             raise Undelivered(str(error)) from error
 
 
-class _Session:
-    """One connection. `home` is the loop that the feed lives on."""
-
-    def __init__(
-        self,
-        cloud: Cloud,
-        delivery: Delivery,
-        client: aiomqtt.Client,
-        home: asyncio.AbstractEventLoop,
-    ) -> None:
+class _Connection:
+    def __init__(self, cloud: Cloud, delivery: Delivery, client: aiomqtt.Client) -> None:
         self._cloud, self._delivery, self._client = cloud, delivery, client
-        self._home, self._sensors = home, Sensors(client)
+        self._sensors = Sensors(client)
 
     async def serve(self) -> None:
         await self._client.subscribe([(topic, 1) for topic in _START_OVER])
@@ -100,12 +90,11 @@ class _Session:
             # Only now, since an ON that a crash left on the broker would be a false alarm.
             await sensors.retain(discovery.CLOUD_STATUS, b"online")
             await self._delivery.send_new(self._announce)
-            moved = asyncio.run_coroutine_threadsafe(feed.wait_past(seen := upto), self._home)
             with suppress(TimeoutError):
                 async with asyncio.timeout(sensors.seconds_to_release()):
-                    await asyncio.wrap_future(moved)
+                    await feed.wait_past(seen := upto)
 
     async def _announce(self, event: StoredEvent) -> None:
         payload = msgspec.json.encode(event.public())
-        await self._client.publish(discovery.event_topic(event.device), payload, qos=1)
+        await publish(self._client, discovery.event_topic(event.device), payload, retain=False)
         await self._sensors.begin(event)

@@ -1,5 +1,6 @@
 """Keeps a broker's retained topics in step with the devices and their events."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,6 +13,14 @@ from earmuff_cloud.store.events import StoredEvent
 
 HOLD_SECONDS = 2
 """The least time that a sensor is on. Home Assistant takes a moment to subscribe to a new one."""
+
+
+async def publish(client: aiomqtt.Client, topic: str, payload: bytes, retain: bool) -> None:
+    """With a time-out, Python 3.11 loses a cancellation that comes with the broker's answer.
+
+    The connection's keepalive notices a dead broker instead.
+    """
+    await client.publish(topic, payload, 1, retain, timeout=math.inf)
 
 
 class Sensors:
@@ -56,7 +65,7 @@ class Sensors:
 
     async def retain(self, topic: str, payload: bytes) -> None:
         if self._retained.get(topic) != hash(payload):
-            await self._client.publish(topic, payload, qos=1, retain=True)
+            await publish(self._client, topic, payload, retain=True)
             self._retained[topic] = hash(payload)
 
     async def _show(self, name: str) -> None:

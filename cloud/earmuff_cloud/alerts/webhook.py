@@ -1,13 +1,13 @@
 """Posts each new event to a URL, signed as the Standard Webhooks specification says."""
 
 import base64
-import hmac
 import secrets
-import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import aiohttp
 import msgspec
+import standardwebhooks
 from yarl import URL
 
 from earmuff.errors import EarmuffError
@@ -43,7 +43,7 @@ def signing_key(secret: str | None, data_dir: Path) -> bytes:
 
 class Webhook:
     def __init__(self, cloud: Cloud, url: URL, key: bytes) -> None:
-        self._cloud, self._url, self._key = cloud, url, key
+        self._cloud, self._url, self._signer = cloud, url, standardwebhooks.Webhook(key)
         self._delivery = Delivery(cloud, "webhook", str(url), str(url.origin()))
 
     async def run(self) -> None:
@@ -63,13 +63,12 @@ class Webhook:
         body = msgspec.json.encode(
             {"type": "event.started", "timestamp": data["start"], "data": data}
         )
-        message_id, sent = f"evt_{event.id}_{event.start_us}", str(int(time.time()))
-        signature = hmac.digest(self._key, f"{message_id}.{sent}.".encode() + body, "sha256")
+        message_id, sent = f"evt_{event.id}_{event.start_us}", datetime.now(UTC)
         headers = {
             "Content-Type": "application/json",
             "webhook-id": message_id,
-            "webhook-timestamp": sent,
-            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+            "webhook-timestamp": str(int(sent.timestamp())),
+            "webhook-signature": self._signer.sign(message_id, sent, body),
         }
         try:
             async with session.post(

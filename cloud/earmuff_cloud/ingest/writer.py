@@ -11,7 +11,7 @@ import structlog
 from earmuff_cloud.access.checks import revoked
 from earmuff_cloud.ingest.streams import Streams
 from earmuff_cloud.metrics import Metrics
-from earmuff_cloud.readers.feed import Feed
+from earmuff_cloud.readers.change_feed import ChangeFeed
 from earmuff_cloud.store import credentials, devices, events
 from earmuff_cloud.store.database import Store, StoreError
 from earmuff_cloud.store.recordings import ClassifiedWindow, record
@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 class Writer:
     def __init__(
-        self, store: Store, streams: Streams, feed: Feed, metrics: Metrics, replica: str
+        self, store: Store, streams: Streams, feed: ChangeFeed, metrics: Metrics, replica: str
     ) -> None:
         self._store, self._streams, self._feed, self._metrics = store, streams, feed, metrics
         self._replica = replica

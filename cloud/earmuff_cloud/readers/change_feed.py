@@ -21,7 +21,7 @@ class Changes(NamedTuple):
     devices: list[devices.Device]
 
 
-class Feed:
+class ChangeFeed:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._moved = asyncio.Event()
