@@ -11,13 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from earmuff.errors import EarmuffError
 from earmuff_attacker.audit import scoring
-from earmuff_attacker.audit.attackers import attackers, count_table
+from earmuff_attacker.audit.attackers import Attacker, attackers
+from earmuff_attacker.audit.attackers.counts import count_table
 from earmuff_attacker.audit.measure import attack
 from earmuff_attacker.audit.protocol import Size
 from earmuff_attacker.audit.sample import Sample
 from earmuff_attacker.discriminator import detect_speech
 
-SIZE = Size(pairs=0, minutes=0, steps=200, draws=40)
+COUNT_TABLE = Attacker("", count_table, bool)
+SIZE = Size(pairs=0, minutes=0, draws=40)
 
 
 @pytest.fixture(autouse=True)
@@ -47,23 +49,23 @@ def blips(rng, shape, chance: float, code: int = 1):
 @pytest.mark.parametrize("windows", [1, 120])
 @pytest.mark.parametrize("discrete", [True, False])
 def test_every_attacker_breaks_a_leaky_encoder_and_not_a_tight_one(discrete, windows):
-    rng, count = np.random.default_rng(0), 600 if windows == 1 else 90
+    rng, count = np.random.default_rng(0), 900 if windows == 1 else 300
     if discrete:
-        empty = blips(rng, (count, windows), 0.05, 2)
-        spoken = np.maximum(empty, blips(rng, empty.shape, 0.9, 3))
+        empty, alike = blips(rng, (2, count, windows), 0.05, 2)
+        spoken = np.maximum(alike, blips(rng, empty.shape, 0.9, 3))
     else:
-        empty = rng.normal(size=(count, windows, 4)).astype("f4")
-        spoken = empty + np.float32([5, 5, 0, 0])
-    leaky, tight = pairs(empty, spoken), pairs(empty, empty)
-    for name, attacker in attackers(leaky, SIZE.steps).items():
-        assert auc(attacker, leaky) > 0.9, name
-        assert auc(attacker, tight) == pytest.approx(0.5, abs=1e-9), name
+        empty, alike = rng.normal(size=(2, count, windows, 4)).astype("f4")
+        spoken = alike + np.float32([5, 5, 0, 0])
+    leaky, tight = pairs(empty, spoken), pairs(empty, alike)
+    for attacker in attackers(leaky):
+        assert auc(attacker, leaky) > 0.9, attacker.name
+        assert auc(attacker, tight) == pytest.approx(0.5, abs=0.08), attacker.name
 
 
 def test_codes_that_ignore_speech_score_a_half_on_average():
     rng, rates = np.random.default_rng(1), np.linspace(0, 0.9, 33)[np.arange(900) % 33, None]
     aucs = [
-        auc(count_table, pairs(blips(rng, (900, 1), rates), blips(rng, (900, 1), rates)))
+        auc(COUNT_TABLE, pairs(blips(rng, (900, 1), rates), blips(rng, (900, 1), rates)))
         for _ in range(100)
     ]
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.003)
@@ -76,8 +78,8 @@ def test_speakers_who_differ_at_random_do_not_drag_the_auc_of_sex_under_a_half()
         codes = blips(rng, (1200, 1), rng.random(12)[speaker, None])
         sex, fold = speaker % 2, speaker % 3
         sample = Sample(codes, sex, fold, fold, speaker, speaker, 0 * sex, 2, 2, False)
-        within.append(auc(count_table, sample))
-        pooled.append(auc(count_table, replace(sample, stratum=0 * fold)))
+        within.append(auc(COUNT_TABLE, sample))
+        pooled.append(auc(COUNT_TABLE, replace(sample, stratum=0 * fold)))
     assert np.mean(within) == pytest.approx(0.5, abs=0.03)  # three standard errors
     assert np.mean(pooled) < np.mean(within)
 

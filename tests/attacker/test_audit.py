@@ -14,7 +14,7 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.verdict import read_verdict
-from earmuff_attacker.audit import protocol
+from earmuff_attacker.audit import protocol, scenes
 from earmuff_attacker.audit import run as auditing
 from earmuff_attacker.audit.playback import Target
 from earmuff_attacker.audit.run import measure_leaks, run_audit
@@ -22,6 +22,8 @@ from earmuff_attacker.report import page as report
 from earmuff_attacker.report.summary import summary
 from earmuff_cli.main import main
 from earmuff_data.datasets.corpus import Corpus
+
+QUESTIONS = {(name, span) for name, topic in scenes.topics().items() for span in topic.limits}
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,7 @@ def judge(findings, toy_corpus, deaf, spectrum, monkeypatch):
             (question, place): leaks
             for place, target in enumerate(targets)
             for (question, index), leaks in findings.items()
-            if index == target and question.topic != without
+            if index == target and question[0] != without
         }
         monkeypatch.setattr(auditing, "measure", lambda *_: placed)
         return run_audit(bundle, toy_corpus, size=size, control=spectrum)
@@ -57,9 +59,7 @@ def judge(findings, toy_corpus, deaf, spectrum, monkeypatch):
 def test_a_constant_code_passes_while_every_attack_breaks_the_control(judge):
     audit = judge()
     assert audit.passed and not audit.unmeasured
-    assert {(row.topic, row.span) for row in audit.rows} >= {
-        (question.topic, question.span) for question in protocol.QUESTIONS
-    }
+    assert {(row.topic, row.span) for row in audit.rows} >= QUESTIONS
     for row in audit.rows:
         assert row.runs["degraded"].auc == row.runs["undegraded"].auc == 0.5, row.title
         few = row.span == "minute" and row.topic in ("sex", "speaker")  # 12 examples
@@ -116,7 +116,7 @@ def test_another_sample_rate_and_bare_speech(toy_corpus, wide):
 
 def test_the_control_may_have_another_sample_rate(toy_corpus, wide, spectrum):
     targets = [Target(bundle, Degradation()) for bundle in (wide, spectrum)]
-    question, nothing = protocol.Question("words", "window", secret="word"), Corpus((), ())
+    question, nothing = ("word", "window"), Corpus((), ())
     found = auditing.measure(targets, [question], toy_corpus, nothing, toys.TINY, 0)
     assert [leaks["window"].auc > 0.9 for leaks in found.values()] == [True, True]
 
@@ -151,5 +151,5 @@ def test_the_page_stands_alone_and_keeps_names_as_text(judge, program, tmp_path)
     command = [program("chromium"), *flags.split(), f"--user-data-dir={tmp_path / 'profile'}"]
     dom = subprocess.run([*command, page.as_uri()], capture_output=True, text=True, timeout=120)
     assert "&lt;img src=x onerror=alert(1)&gt; passed its privacy audit" in dom.stdout
-    assert dom.stdout.count("<polyline") == 3 * len(protocol.QUESTIONS)
+    assert dom.stdout.count("<polyline") == 3 * len(QUESTIONS)
     assert not any(mark in dom.stdout for mark in ("<img", "<script", "<link", "://"))

@@ -11,7 +11,7 @@ from earmuff.bundle import CLASSIFIER, ENCODER, Bundle, save_bundle
 from earmuff.pipeline.features import Features, mel_frequencies
 from earmuff_attacker.audit.protocol import Size
 
-TINY = Size(pairs=90, minutes=12, steps=100, draws=10)
+TINY = Size(pairs=90, minutes=12, draws=10)
 WORDS = {"yes": 1300, "no": 2200}
 _HEAD = "(float[hops, 10, 5, 64] features) => (float[hops, {}] out)"
 

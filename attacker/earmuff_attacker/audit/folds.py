@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import TypeVar
 
 import numpy as np
@@ -31,7 +30,7 @@ def pick(items: Sequence[T], rng: np.random.Generator) -> T:
     return items[int(rng.integers(len(items)))]
 
 
-class Voices:
+class Speakers:
     """Utterances by speaker, and by household: a few speakers who always talk together.
 
     A minute of one speaker would repeat the same few utterances. Fixed households give it more,
@@ -40,8 +39,8 @@ class Voices:
 
     def __init__(self, clips: Sequence[SpeechClip]) -> None:
         self.clips = clips
-        self.speakers = grouped(clips, lambda clip: clip.speaker)
-        names = list(self.speakers)
+        self.by_name = grouped(clips, lambda clip: clip.speaker)
+        names = list(self.by_name)
         count = -(-len(names) // _HOUSEHOLD_SPEAKERS)
         self._head = {name: names[index % count] for index, name in enumerate(names)}
         self._households = grouped(clips, lambda clip: self._head[clip.speaker])
@@ -53,28 +52,21 @@ class Voices:
 
 @dataclass(frozen=True)
 class Fold:
-    speech: Voices
-    ordinary: Voices
-    raised: Voices
+    index: int
+    speech: Speakers
+    ordinary: Speakers
+    raised: Speakers
     words: list[SpeechClip]
     events: dict[str, list[EventClip]]
     other: list[EventClip]
     laughter: list[EventClip]
 
 
-@dataclass(frozen=True)
-class Cast:
-    """`soloists` has each speaker's fold and utterances, the most useful speakers first."""
-
-    folds: tuple[Fold, ...]
-    soloists: list[tuple[int, list[SpeechClip]]]
-
-
 def recording(clip: EventClip) -> str:
     return clip.source or str(clip.path)
 
 
-def deal(corpus: Corpus, labels: Sequence[str], rng: np.random.Generator) -> Cast:
+def deal(corpus: Corpus, labels: Sequence[str], rng: np.random.Generator) -> list[Fold]:
     """Spread each kind of speaker, and each label's recordings, evenly over the folds."""
     speakers = grouped(corpus.speech, lambda clip: clip.speaker)
     speaker_fold = _spread(
@@ -98,30 +90,20 @@ def deal(corpus: Corpus, labels: Sequence[str], rng: np.random.Generator) -> Cas
         # Laughter is part of the secret, so it is never a background.
         laughs = grouped(by_class.pop(OTHER, []), lambda clip: "laugh" in clip.label.casefold())
         return Fold(
-            speech=Voices(speech),
-            ordinary=Voices([clip for clip in speech if not clip.raised]),
-            raised=Voices([clip for clip in speech if clip.raised]),
+            index=index,
+            speech=Speakers(speech),
+            ordinary=Speakers([clip for clip in speech if not clip.raised]),
+            raised=Speakers([clip for clip in speech if clip.raised]),
             words=[clip for clip in speech if clip.text.casefold() in words],
             events={name: clips for name, clips in by_class.items() if name},
             other=laughs.get(False, []),
             laughter=laughs.get(True, []),
         )
 
-    soloists = [(speaker_fold[name], clips) for name, clips in speakers.items()]
-    return Cast(tuple(map(fold, range(FOLDS))), _balanced(soloists))
+    return [fold(index) for index in range(FOLDS)]
 
 
 def _spread(kinds: dict[str, tuple], rng: np.random.Generator) -> dict[str, int]:
     names = sorted(kinds)
     order = sorted((names[i] for i in rng.permutation(len(names))), key=kinds.__getitem__)
     return {name: index % FOLDS for index, name in enumerate(order)}
-
-
-def _balanced(
-    speakers: list[tuple[int, list[SpeechClip]]],
-) -> list[tuple[int, list[SpeechClip]]]:
-    """Speakers of known sex first, in an order whose every start is even in fold and sex."""
-    talkative = sorted(speakers, key=lambda speaker: -len(speaker[1]))
-    queues = grouped(talkative, lambda speaker: (speaker[0], speaker[1][0].sex))
-    turns = [speaker for turn in zip_longest(*queues.values()) for speaker in turn if speaker]
-    return sorted(turns, key=lambda speaker: not speaker[1][0].sex)

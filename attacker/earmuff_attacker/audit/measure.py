@@ -14,17 +14,20 @@ from earmuff.errors import EarmuffError
 from earmuff_attacker.audit import scoring
 from earmuff_attacker.audit.attackers import attackers
 from earmuff_attacker.audit.folds import FOLDS, deal
-from earmuff_attacker.audit.playback import Heard, Target, listen, schedule
-from earmuff_attacker.audit.protocol import LONG_WATCHES_MINUTES, SCENES, Question, Size
+from earmuff_attacker.audit.playback import Observation, Target, listen, schedule
+from earmuff_attacker.audit.protocol import LONG_WATCHES_MINUTES, Size
 from earmuff_attacker.audit.results import Leak
 from earmuff_attacker.audit.sample import Sample, gather
+from earmuff_attacker.audit.scenes import scenarios, topics
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_evaluation.intervals import Estimate, bootstrap
 from earmuff_training.fitting.hardware import torch_threads
 
 _MOST_THREADS = 8
 
-Findings = dict[tuple[Question, int], dict[str, Leak]]
+Question = tuple[str, str]
+"""A topic's name, and a span of watching."""
+Answers = dict[tuple[Question, int], dict[str, Leak]]
 """For each question and target that could be measured, the leak over each span of watching."""
 
 
@@ -35,7 +38,7 @@ def measure(
     study: Corpus,
     size: Size,
     seed: int,
-) -> Findings:
+) -> Answers:
     """Attackers are scored on `corpus`, and may learn from `study` too."""
     rng, labels = np.random.default_rng(seed), targets[0].bundle.labels
     speakers = {clip.speaker for clip in corpus.speech}
@@ -44,30 +47,29 @@ def measure(
             f"an audit needs speech from at least {FOLDS} speakers in its split, but the data has"
             f" {len(speakers)}; add a speech dataset with another --data"
         )
-    cast = deal(corpus, labels, rng)
+    folds = deal(corpus, labels, rng)
     sources = {clip.source for clip in corpus.events}
     study = Corpus(
         tuple(clip for clip in study.events if clip.source not in sources),
         tuple(clip for clip in study.speech if clip.speaker not in speakers),
     )
     enough = len({clip.speaker for clip in study.speech}) >= FOLDS
-    study_cast = deal(study, labels, rng) if enough else None
-    scripts = dict.fromkeys(SCENES[question.scene].script for question in questions)
-    sessions = list(schedule(scripts, targets, cast, study_cast, size, seed))
-    heard: dict[tuple[int, str], list[Heard]] = defaultdict(list)
+    asked, known = {name for name, _ in questions}, topics()
+    needed = [s for s in scenarios() if asked & {topic.name for topic in s.topics}]
+    study_folds = deal(study, labels, rng) if enough else []
+    trials = list(schedule(needed, targets, folds, study_folds, size, seed))
+    observed: dict[tuple[int, str], list[Observation]] = defaultdict(list)
 
     def answer(job: tuple[Question, int]) -> dict[str, Leak]:
-        question, index = job
-        bundle = targets[index].bundle
-        symbols = len(bundle.labels) if bundle.manifest.discrete else 0
-        sample = gather(heard[index, question.scene], question, symbols, 2 * size.pairs)
+        (name, span), index = job
+        sample = gather(observed[index, name], known[name], span, 2 * size.pairs)
         return attack(sample, size) if sample else {}
 
     jobs = [(question, index) for question in questions for index in range(len(targets))]
     with _workers() as run:
-        for take in run(lambda session: listen(session, targets), sessions, "playing scenes"):
-            for index, scene, codes in take:
-                heard[index, scene].append(codes)
+        for batch in run(lambda job: list(listen(job, targets)), trials, "playing scenes"):
+            for index, observation in batch:
+                observed[index, observation.mark.topic].append(observation)
         answers = list(run(answer, jobs, "attacking"))
     return {job: leaks for job, leaks in zip(jobs, answers, strict=True) if leaks}
 
@@ -76,10 +78,7 @@ def attack(sample: Sample, size: Size) -> dict[str, Leak]:
     """The best attacker's figures, and for speech over a minute those of longer watching."""
     scored = np.isin(sample.fold, sample.folds)
     held_out = sample[scored]
-    scores = {
-        name: scoring.cross_validate(attacker, sample)[scored]
-        for name, attacker in attackers(sample, size.steps).items()
-    }
+    scores = {a.name: scoring.cross_validate(a, sample)[scored] for a in attackers(sample)}
     aucs = {name: scoring.Auc(held_out, s)(np.ones(len(held_out))) for name, s in scores.items()}
     best = max(aucs, key=lambda name: round(aucs[name], 6))
     if np.isnan(aucs[best]):
@@ -87,7 +86,7 @@ def attack(sample: Sample, size: Size) -> dict[str, Leak]:
     groups = held_out.speaker, held_out.recording
     estimate = bootstrap(scoring.Auc(held_out, scores[best]), *groups, draws=size.draws)
     curves = {name: scoring.true_positive_rates(held_out, s) for name, s in scores.items()}
-    stream, examples = sample.codes.shape[1] > 1, len(held_out) // (1 + sample.paired)
+    stream, examples = sample.stream, len(held_out) // (1 + sample.paired)
     bounded = sample.symbols and sample.secrets == 2 and not stream
     leaks = {
         "minute" if stream else "window": Leak(

@@ -1,26 +1,22 @@
 """Plays the scenes to bundles exactly as a device would, and keeps the codes that leave it."""
 
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import soxr
 
-from earmuff.arrays import Audio, Codes
+from earmuff.arrays import Codes
 from earmuff.bundle import Bundle
-from earmuff.embedder import Embedder
 from earmuff.pipeline.degradation import Degradation
-from earmuff_attacker.audit import scenes
-from earmuff_attacker.audit.folds import FOLDS, Cast
+from earmuff_attacker.audit.folds import FOLDS, Fold
 from earmuff_attacker.audit.protocol import Size
-from earmuff_attacker.audit.scenes import SLOTS, Mark, Script, Shot
-from earmuff_attacker.audit.stage import Stage
+from earmuff_attacker.audit.scenes import Scenario
+from earmuff_attacker.audit.trial import Mark, Trial
+from earmuff_data.scenes.playback import play
+from earmuff_data.scenes.scene import Scene
 
 STUDY = -1
-"""The fold of takes from outside the audited split: attackers learn from them, and no more."""
-_STUDIED = (scenes.events, scenes.monologue, scenes.words)
-_WINDOWS_OF_TALK = 70  # in a take, at least
+"""The fold of scenes from outside the audited split: attackers learn from them, and no more."""
 
 
 @dataclass(frozen=True)
@@ -30,88 +26,59 @@ class Target:
     bundle: Bundle
     degradation: Degradation
     control: bool = False
+    encode: Callable[[Scene, Bundle, Degradation], Codes] = play
 
 
 @dataclass(frozen=True)
-class Heard:
-    """The codes of one take, with speech and, for a paired scene, without."""
+class Observation:
+    """A mark, with the codes of its scene's empty twin, if it has one, and then of its scene."""
 
-    spoken: Codes
-    empty: Codes | None
-    marks: list[Mark]
-    fold: int
+    mark: Mark
+    codes: tuple[Codes, ...]
 
 
 @dataclass(frozen=True)
-class Session:
-    """One take to make, and the targets that hear it, by their place in the list."""
+class Job:
+    """One trial, and the targets that hear it, by their place in the list."""
 
-    script: Script
-    shot: Shot
+    scenario: Scenario
+    trial: Trial
     listeners: list[int]
     study: bool
 
 
 def schedule(
-    scripts: Iterable[Script],
+    scenarios: Iterable[Scenario],
     targets: Sequence[Target],
-    cast: Cast,
-    study_cast: Cast | None,
+    folds: Sequence[Fold],
+    study: Sequence[Fold],
     size: Size,
     seed: int,
-) -> Iterator[Session]:
-    """Every take of these scripts. A take depends only on the clips, the seed and its number."""
-    stage = Stage(targets[0].bundle.sample_rate)
-    for script in scripts:
-        key = [seed, zlib.crc32(script.__name__.encode())]
-        takes, control_takes = _takes(script, size)
-        study = study_cast if script in _STUDIED else None
-        for index in range(takes):
-            listeners = [i for i, t in enumerate(targets) if index < control_takes or not t.control]
-            yield Session(script, Shot(stage, cast, index, takes, [*key, 0]), listeners, False)
+) -> Iterator[Job]:
+    rate = targets[0].bundle.sample_rate
+    for scenario in scenarios:
+        count = max(int(np.ceil(scenario.trials(size) / FOLDS)), 2) * FOLDS
+        for_control, key = max(count * scenario.control_share, 3 * FOLDS), scenario.topics[0].name
+        for index in range(count):
+            listeners = [i for i, t in enumerate(targets) if index < for_control or not t.control]
+            yield Job(scenario, Trial(folds, rate, index, count, (seed, key)), listeners, False)
             # A table of counts learns from few recordings; an attacker on floats overfits them.
             floats = [i for i in listeners if not targets[i].bundle.manifest.discrete]
-            if study and floats:
-                yield Session(script, Shot(stage, study, index, takes, [*key, 1]), floats, True)
+            if study and scenario.studied and floats:
+                yield Job(scenario, Trial(study, rate, index, count, (seed, key, 1)), floats, True)
 
 
-def _takes(script: Script, size: Size) -> tuple[int, int]:
-    """How many takes a script gets, and how many of them the control hears."""
+def listen(job: Job, targets: Sequence[Target]) -> Iterator[tuple[int, Observation]]:
+    """Make a batch, and play it to each target."""
 
-    def whole_rounds(count: float) -> int:
-        return max(int(np.ceil(count / FOLDS)), 2) * FOLDS
+    def codes(scene: Scene) -> list[Codes]:
+        mixed = Scene(scene.sample_rate, scene.seconds, noise=scene.audio(), seed=scene.seed)
+        listeners = (targets[index] for index in job.listeners)
+        return [target.encode(mixed, target.bundle, target.degradation) for target in listeners]
 
-    if script in (scenes.events, scenes.other):
-        takes = whole_rounds(size.pairs / SLOTS)
-        return takes, whole_rounds(takes / 2)
-    if script is scenes.words:
-        return (whole_rounds(size.pairs / SLOTS / 2),) * 2
-    if script in (scenes.silence, scenes.laughter):
-        takes = whole_rounds(size.pairs / _WINDOWS_OF_TALK)
-        return takes, whole_rounds(takes / 2)
-    if script is scenes.monologue:
-        return (max(size.minutes, 4 * FOLDS),) * 2
-    takes = whole_rounds(size.minutes)
-    return takes, max(whole_rounds(takes / 3), 3 * FOLDS)
-
-
-def listen(session: Session, targets: Sequence[Target]) -> list[tuple[int, str, Heard]]:
-    """Make a take and play it: (target, scene, codes). Its versions share a degradation draw."""
-    shot = session.shot
-    take = session.script(shot)
-    if take is None:
-        return []
-    draw = int(shot.rng.integers(2**63))
-
-    def codes(target: Target, audio: Audio) -> Codes:
-        if target.bundle.sample_rate != shot.stage.rate:
-            audio = soxr.resample(audio, shot.stage.rate, target.bundle.sample_rate)
-        return Embedder(target.bundle, target.degradation, draw).push(audio, last=True)
-
-    heard = []
-    for index in session.listeners:
-        empty = None if take.background is None else codes(targets[index], take.background)
-        for scene, (audio, marks) in take.tracks.items():
-            fold = STUDY if session.study else take.fold
-            heard.append((index, scene, Heard(codes(targets[index], audio), empty, marks, fold)))
-    return heard
+    if batch := job.scenario.make(job.trial):
+        twins = [codes(batch.empty)] if batch.empty else []
+        for scene, marks in batch.spoken:
+            marks = [replace(mark, fold=STUDY) for mark in marks] if job.study else marks
+            for index, *versions in zip(job.listeners, *twins, codes(scene), strict=True):
+                yield from ((index, Observation(mark, tuple(versions))) for mark in marks)

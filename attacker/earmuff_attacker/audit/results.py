@@ -30,7 +30,7 @@ class Leak(Struct, frozen=True, omit_defaults=True):
     roc: tuple[float, ...] = ()
 
 
-class Row(Struct, frozen=True, omit_defaults=True):
+class Finding(Struct, frozen=True, omit_defaults=True):
     """One secret over one span of watching. `runs` is keyed as `RUNS`, and `span` as `SPANS`."""
 
     topic: str
@@ -73,9 +73,9 @@ class Audit(Struct, frozen=True, kw_only=True):
     contaminated: bool
     failures: list[str]
     unmeasured: list[str]
-    rows: list[Row]
+    rows: list[Finding]
 
-    def row(self, topic: str, span: str = "window") -> Row | None:
+    def row(self, topic: str, span: str = "window") -> Finding | None:
         return next((row for row in self.rows if (row.topic, row.span) == (topic, span)), None)
 
     @property

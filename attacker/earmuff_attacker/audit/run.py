@@ -5,19 +5,12 @@ from collections.abc import Sequence
 from earmuff.bundle import Bundle, Model, load_bundle
 from earmuff.embedder import stream_degradation
 from earmuff.pipeline.degradation import Degradation, Method
+from earmuff_attacker.audit import scenes
 from earmuff_attacker.audit.folds import recording
 from earmuff_attacker.audit.measure import measure
 from earmuff_attacker.audit.playback import Target
-from earmuff_attacker.audit.protocol import (
-    CONTROL,
-    CONTROL_FLOORS,
-    FULL,
-    LEAST_PAIRS,
-    LEAST_SPEAKERS,
-    QUESTIONS,
-    Size,
-)
-from earmuff_attacker.audit.results import RUNS, SPANS, Audit, Data, Leak, Row
+from earmuff_attacker.audit.protocol import CONTROL, FULL, LEAST_PAIRS, LEAST_SPEAKERS, Size
+from earmuff_attacker.audit.results import RUNS, SPANS, Audit, Data, Finding, Leak
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import held_out, trained_on
 
@@ -43,17 +36,19 @@ def run_audit(
     if own.method == "none":
         del targets["degraded"]
     study = corpus.split("train")
-    findings = measure(list(targets.values()), QUESTIONS, audited, study, size, seed)
+    topics = scenes.topics()
+    questions = [(name, span) for name, topic in topics.items() for span in topic.limits]
+    answers = measure(list(targets.values()), questions, audited, study, size, seed)
     rows, unmeasured = [], []
-    for question in QUESTIONS:
-        found = {run: findings.get((question, i), {}) for i, run in enumerate(targets)}
+    for name, asked in questions:
+        topic = topics[name]
+        found = {run: answers.get(((name, asked), i), {}) for i, run in enumerate(targets)}
         if not found["undegraded"]:
-            unmeasured.append(question)
+            unmeasured.append(topic)
         for span in found["undegraded"]:
             runs = {run: leaks[span] for run, leaks in found.items() if leaks}
-            measured = span == question.span
-            limit = question.limit if measured else None
-            rows.append(Row(question.topic, span, question.title, runs, limit, not measured))
+            limit = topic.limits.get(span)
+            rows.append(Finding(name, span, topic.title, runs, limit, span != asked))
     speakers = len({clip.speaker for clip in audited.speech})
     data = Data(split, audited.datasets, speakers, len(set(map(recording, audited.events))))
     seen = trained_on(bundle, audited)
@@ -61,9 +56,9 @@ def run_audit(
         *([f"contaminated: the model was trained on the {split} split"] if seen else []),
         *_leaks(rows),
         *(
-            f"{question.title} could not be measured without {question.needs}"
-            for question in unmeasured
-            if question.limit and question.secret == "speech" and question.span == "window"
+            f"{topic.title} could not be measured without {topic.needs}"
+            for topic in unmeasured
+            if topic.paired and topic.limits.get("window")
         ),
         *_doubts(rows, data, size),
     ]
@@ -98,17 +93,14 @@ def measure_leaks(
 
     The default is speech presence on one window, which is what a comparison of methods needs.
     """
-    questions = [q for q in QUESTIONS if q.topic in topics and q.span in spans]
+    known = scenes.topics()
+    questions = [(name, span) for name in topics for span in known[name].limits if span in spans]
     target = Target(bundle, stream_degradation(bundle, degrade))
-    findings = measure([target], questions, corpus.split(split), corpus.split("train"), size, seed)
-    return {
-        (question.topic, span): leak
-        for (question, _), leaks in findings.items()
-        for span, leak in leaks.items()
-    }
+    answers = measure([target], questions, corpus.split(split), corpus.split("train"), size, seed)
+    return {(q[0], span): leak for (q, _), leaks in answers.items() for span, leak in leaks.items()}
 
 
-def _leaks(rows: list[Row]) -> list[str]:
+def _leaks(rows: list[Finding]) -> list[str]:
     """The limits that were exceeded, the widest miss first."""
     exceeded = sorted((r for r in rows if r.exceeded), key=lambda r: (r.limit or 0) - r.worst)
     return [
@@ -118,24 +110,24 @@ def _leaks(rows: list[Row]) -> list[str]:
     ]
 
 
-def _doubts(rows: list[Row], data: Data, size: Size) -> list[str]:
+def _doubts(rows: list[Finding], data: Data, size: Size) -> list[str]:
     """Why low figures would prove nothing."""
     doubts = []
     if not size.full:
         doubts.append("a quick audit is too small to pass; run it without --quick")
     if data.speakers < LEAST_SPEAKERS:
         doubts.append(f"{data.speakers} speakers are too few to pass; it takes {LEAST_SPEAKERS}")
-    presence = {question.topic for question in QUESTIONS if question.secret == "speech"}
+    topics = scenes.topics()
     for row in rows:
         if row.limit is None:
             continue
         pairs = row.runs["undegraded"].examples
-        if size.full and row.topic in presence and pairs < LEAST_PAIRS[row.span]:
+        if size.full and topics[row.topic].paired and pairs < LEAST_PAIRS[row.span]:
             doubts.append(
                 f"{row.title} has {pairs} pairs, under {LEAST_PAIRS[row.span]};"
                 " audit on more speakers and recordings"
             )
-        floor = CONTROL_FLOORS.get(row.topic, row.limit)
+        floor = topics[row.topic].control_floor or row.limit
         auc = row.runs["control"].auc if "control" in row.runs else 0
         if auc < floor:
             doubts.append(
@@ -145,7 +137,7 @@ def _doubts(rows: list[Row], data: Data, size: Size) -> list[str]:
     return doubts
 
 
-def _headline(rows: list[Row], failures: list[str], data: Data) -> str:
+def _headline(rows: list[Finding], failures: list[str], data: Data) -> str:
     if failures:
         more = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
         return f"{failures[0]}{more}"

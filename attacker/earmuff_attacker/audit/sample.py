@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from earmuff.arrays import Codes
 from earmuff_attacker.audit.folds import grouped
-from earmuff_attacker.audit.playback import STUDY, Heard
-from earmuff_attacker.audit.protocol import Question
-from earmuff_attacker.audit.scenes import MINUTE
+from earmuff_attacker.audit.playback import STUDY, Observation
+from earmuff_attacker.audit.scenes import Topic
+from earmuff_attacker.audit.trial import MINUTE
 
 Indices = NDArray[np.intp]
+Scores = NDArray[np.float64]
+"""(examples, secrets): higher where that secret is likelier."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Sample:
         return replace(self, **{k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)})
 
     @property
+    def stream(self) -> bool:
+        return self.codes.shape[1] > 1
+
+    @property
     def scored(self) -> NDArray[np.bool_]:
         return self.fold != STUDY
 
@@ -57,26 +63,16 @@ class Sample:
         ]
 
 
-def gather(heard: Sequence[Heard], question: Question, symbols: int, most: int) -> Sample | None:
-    """The examples for one question, at most `most` (or pairs) to be scored; None if too few."""
-    paired = question.secret == "speech"
-    if question.secret == "speaker":
-        heard = [take for take in heard if take.fold != STUDY]
-    halves = {(mark.speaker, mark.half) for take in heard for mark in take.marks}
-    rows = []
-    for take in heard:
-        for mark in take.marks:
-            name = {
-                "speech": "speech",
-                "sex": mark.sex,
-                "speaker": mark.speaker if (mark.speaker, 1) in halves else "",
-                "word": mark.word,
-            }[question.secret]
-            spans = [slice(w, w + 1) for w in mark.windows]
-            if name and spans:
-                spans = [MINUTE] if question.span == "minute" else spans
-                rows += [(take, mark, span, name) for span in spans]
-    parts = grouped(rows, lambda row: row[0].fold == STUDY).values()
+def gather(
+    observations: Sequence[Observation], topic: Topic, span: str, most: int
+) -> Sample | None:
+    """The examples for one span, at most `most` (or pairs) to be scored; None if too few."""
+    rows = [
+        (seen, windows)
+        for seen in observations
+        for windows in ([MINUTE] if span == "minute" else [[w] for w in seen.mark.windows])
+    ]
+    parts = grouped(rows, lambda row: row[0].mark.fold == STUDY).values()
     rows = [
         part[index]
         for part in parts
@@ -84,26 +80,25 @@ def gather(heard: Sequence[Heard], question: Question, symbols: int, most: int) 
     ]
     if not rows:
         return None
-    takes, marks, spans, secrets = zip(*rows, strict=True)
+    marks, copies = [seen.mark for seen, _ in rows], 1 + topic.paired
 
     def numbered(names: Sequence[str]) -> Indices:
-        return np.unique(names, return_inverse=True)[1].repeat(1 + paired)
+        return np.unique(names, return_inverse=True)[1].repeat(copies)
 
-    versions = [(take.empty, take.spoken) if paired else (take.spoken,) for take in takes]
-    secret = np.tile([0, 1], len(rows)) if paired else numbered(secrets)
-    # To name a speaker the attacker must have heard them, so there the utterances are held out.
-    folds = [m.half for m in marks] if question.secret == "speaker" else [t.fold for t in takes]
-    fold, known = np.repeat(folds, 1 + paired), numbered([mark.known for mark in marks])
+    secret = np.tile([0, 1], len(rows)) if topic.paired else numbered([m.secret for m in marks])
+    fold, known = np.repeat([m.fold for m in marks], copies), numbered([m.known for m in marks])
+    codes = np.stack([version[at] for seen, at in rows for version in seen.codes])
+    symbols = np.union1d(codes, 0) if codes.ndim == 2 else ()
     sample = Sample(
-        codes=np.stack([c[span] for both, span in zip(versions, spans, strict=True) for c in both]),
+        codes=np.searchsorted(symbols, codes) if len(symbols) else codes,
         secret=secret,
         fold=fold,
-        stratum=known if question.scene == "household" else fold,
+        stratum=known if topic.room_known else fold,
         speaker=numbered([mark.speaker for mark in marks]),
         recording=numbered([mark.recording for mark in marks]),
         known=known,
-        symbols=symbols,
+        symbols=len(symbols),
         secrets=int(secret.max()) + 1,
-        paired=paired,
+        paired=topic.paired,
     )
     return sample if sample.folds else None

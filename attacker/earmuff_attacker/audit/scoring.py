@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
-from earmuff_attacker.audit.attackers import Attacker, Scores
-from earmuff_attacker.audit.sample import Indices, Sample
+from earmuff_attacker.audit.attackers import Attacker
+from earmuff_attacker.audit.sample import Indices, Sample, Scores
 from earmuff_evaluation.intervals import Estimate, Weights, bootstrap
 
 FALSE_POSITIVE_RATES = np.union1d([0.002, 0.005, 0.01, 0.02], np.linspace(0, 1, 21))
@@ -19,7 +19,7 @@ def cross_validate(attacker: Attacker, sample: Sample) -> Scores:
     scores = np.full((len(sample), sample.secrets), np.nan)
     for fold in sample.folds:
         held_out = sample.fold == fold
-        scores[held_out] = attacker(sample[~held_out], sample[held_out])
+        scores[held_out] = attacker.score(sample[~held_out], sample[held_out])
     return scores.round(9)  # sums of the same terms in another order must tie
 
 

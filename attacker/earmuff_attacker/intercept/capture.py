@@ -37,7 +37,7 @@ class Message(Struct, frozen=True):
     code: bytes
 
 
-class Recorder:
+class CaptureWriter:
     """Threads may share it. Each line is written at once, so a killed proxy loses nothing."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -58,7 +58,7 @@ class Recorder:
 
 
 @contextmanager
-def new_capture(path: Path) -> Iterator[Recorder]:
+def new_capture(path: Path) -> Iterator[CaptureWriter]:
     """A capture may reveal speech, so only its owner can read it."""
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -67,7 +67,7 @@ def new_capture(path: Path) -> Iterator[Recorder]:
             f"{path}: already exists; delete it, or give another --record"
         ) from error
     with os.fdopen(descriptor, "wb", buffering=0) as file:
-        yield Recorder(file)
+        yield CaptureWriter(file)
 
 
 def read_capture(path: Path) -> Iterator[Message]:

@@ -14,7 +14,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # read once, when gRPC loads
 import grpc
 
 from earmuff.errors import EarmuffError
-from earmuff_attacker.intercept.capture import Recorder, new_capture
+from earmuff_attacker.intercept.capture import CaptureWriter, new_capture
 from earmuff_protos.address import Address, parse_address
 from earmuff_protos.metadata import DEVICE, ENCODER
 from earmuff_protos.transport import CHANNEL_OPTIONS, SERVER_OPTIONS, TLS_CHANNEL_OPTIONS
@@ -28,7 +28,7 @@ class _Relay(grpc.GenericRpcHandler):
     """Forwards every call as bytes. On the wire, any kind of call is a stream each way."""
 
     def __init__(
-        self, connect: Callable[[], grpc.Channel], recorder: Recorder, stop: threading.Event
+        self, connect: Callable[[], grpc.Channel], recorder: CaptureWriter, stop: threading.Event
     ) -> None:
         self._connect, self._recorder, self._stop = connect, recorder, stop
         self.failure: OSError | None = None

@@ -11,7 +11,7 @@ from scipy.special import expit
 from earmuff.arrays import Codes
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import WINDOW_SECONDS
-from earmuff_attacker.audit.attackers import describe
+from earmuff_attacker.audit.description import describe
 from earmuff_attacker.audit.folds import grouped
 from earmuff_attacker.audit.sample import Indices, Sample
 from earmuff_attacker.audit.scoring import Auc

@@ -1,7 +1,7 @@
 """An audit in words, and as the Markdown table that docs/privacy.md holds."""
 
 from earmuff.text.tables import table
-from earmuff_attacker.audit.results import RUNS, SPANS, Audit, Leak, Row
+from earmuff_attacker.audit.results import RUNS, SPANS, Audit, Finding, Leak
 
 
 def verdict(audit: Audit) -> str:
@@ -17,7 +17,7 @@ def provenance(audit: Audit) -> str:
     )
 
 
-def span_name(row: Row) -> str:
+def span_name(row: Finding) -> str:
     return SPANS[row.span] + (", extrapolated" if row.extrapolated else "")
 
 

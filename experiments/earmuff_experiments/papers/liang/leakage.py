@@ -1,7 +1,7 @@
 """Beyond the paper: the audit's scenes and attackers, set on degraded audio instead of codes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,24 +11,23 @@ from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import POWER_FLOOR, Features, mel_power
-from earmuff_attacker.audit.folds import deal
-from earmuff_attacker.audit.measure import attack, measure
-from earmuff_attacker.audit.playback import Heard, Target, schedule
-from earmuff_attacker.audit.protocol import SCENES, Question, Size
+from earmuff_attacker.audit.measure import measure
+from earmuff_attacker.audit.playback import Target
+from earmuff_attacker.audit.protocol import Size
 from earmuff_attacker.audit.results import Leak
-from earmuff_attacker.audit.sample import gather
 from earmuff_attacker.report.summary import figure
 from earmuff_data.datasets.corpus import Corpus, fingerprint
+from earmuff_data.scenes.scene import Scene
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.liang.transcripts import LEVELS, degraded
 from earmuff_experiments.papers.tables import Row, Table
 
 QUESTIONS = {
-    "speech, 1 s": Question("quiet", "window"),
-    "sex, 1 s": Question("monologue", "window", secret="sex"),
-    "sex, 1 min": Question("monologue", "minute", secret="sex"),
-    "speaker, 1 s": Question("monologue", "window", secret="speaker"),
-    "speaker, 1 min": Question("monologue", "minute", secret="speaker"),
+    "speech, 1 s": ("quiet", "window"),
+    "sex, 1 s": ("sex", "window"),
+    "sex, 1 min": ("sex", "minute"),
+    "speaker, 1 s": ("speaker", "window"),
+    "speaker, 1 min": ("speaker", "minute"),
 }
 _SEED = 0
 _PITCHES_HZ = np.geomspace(70, 400, 21)
@@ -65,27 +64,16 @@ def leakage_table(corpus: Corpus, bundle: Bundle, size: Size, journal: Journal) 
 
 def _from_codes(corpus: Corpus, target: Target, size: Size) -> Leaks:
     found = measure([target], list(QUESTIONS.values()), corpus, Corpus((), ()), size, _SEED)
-    return {name: found[q, 0][q.span] for name, q in QUESTIONS.items() if (q, 0) in found}
+    return {name: found[q, 0][q[1]] for name, q in QUESTIONS.items() if (q, 0) in found}
 
 
 def _from_audio(corpus: Corpus, target: Target, steps: Sequence[Degradation], size: Size) -> Leaks:
-    """The same takes as `_from_codes`. Of `target`, only the sample rate matters."""
-    cast = deal(corpus, target.bundle.labels, np.random.default_rng(_SEED))
-    scripts = dict.fromkeys(SCENES[question.scene].script for question in QUESTIONS.values())
-    heard: dict[str, list[Heard]] = defaultdict(list)
-    for session in schedule(scripts, [target], cast, None, size, _SEED):
-        if take := session.script(session.shot):
-            draw = int(session.shot.rng.integers(2**63))
-            hear = partial(_voice, rate=target.bundle.sample_rate, steps=steps, seed=draw)
-            empty = None if take.background is None else hear(take.background)
-            for scene, (audio, marks) in take.tracks.items():
-                heard[scene].append(Heard(hear(audio), empty, marks, take.fold))
-    leaks = {}
-    for name, question in QUESTIONS.items():
-        sample = gather(heard[question.scene], question, 0, 2 * size.pairs)
-        if sample and (found := attack(sample, size)):
-            leaks[name] = found[question.span]
-    return leaks
+    """The same scenes as `_from_codes`. Of `target`, only the sample rate matters."""
+
+    def voice(scene: Scene, *_: object) -> Floats:
+        return _voice(scene.audio(), scene.sample_rate, steps, scene.seed)
+
+    return _from_codes(corpus, replace(target, encode=voice), size)
 
 
 def _voice(audio: Audio, rate: int, steps: Sequence[Degradation], seed: int) -> Floats:

@@ -28,7 +28,7 @@ class Plan:
     epoch_frames: int | None = None
     clips: int | None = None
     model: str = "home"
-    attack: Size = Size(pairs=1000, minutes=144, steps=300, draws=200)  # noqa: RUF009 - it is frozen
+    attack: Size = Size(pairs=1000, minutes=144, draws=200)  # noqa: RUF009 - it is frozen
 
 
 QUICK = Plan(
@@ -38,7 +38,7 @@ QUICK = Plan(
     epochs=1,
     epoch_frames=64,
     clips=5,
-    attack=Size(pairs=60, minutes=6, steps=20, draws=10),
+    attack=Size(pairs=60, minutes=6, draws=10),
 )
 
 

@@ -1,0 +1,23 @@
+"""A capture and an audit that release 0.1.0 wrote still open."""
+
+from pathlib import Path
+
+import msgspec
+
+from earmuff_attacker.audit.results import Audit
+from earmuff_attacker.intercept.train import read_traffic
+from earmuff_attacker.report.summary import summary
+
+HERE = Path(__file__).parent
+
+
+def test_a_capture():
+    traffic = read_traffic(HERE / "capture.jsonl")
+    assert traffic.device == "küche" and traffic.codes.tolist() == [0, 0, 3, 3, 0, 12]
+    assert traffic.seconds.tolist() == [0, 0.5, 1, 1.5, 2, 2.5]
+
+
+def test_an_audit():
+    audit = msgspec.json.decode((HERE / "audit.json").read_bytes(), type=Audit)
+    assert audit.passed and len(audit.rows) == 29
+    assert "0.638 (0.55 to 0.71)" in summary(audit)
