@@ -126,7 +126,7 @@ def test_counts_timeline_and_retention(store, tones):
 
 @pytest.mark.parametrize("text", ["=1+1", "'; --", "%s ?"])
 def test_a_bundles_label_stays_text(store, tones, text):
-    write(store, [window._replace(label=text) for window in heard(tones, "a", [1])])
+    write(store, [window._replace(scores={text: 0.9}) for window in heard(tones, "a", [1])])
     row = "".join(csv_text(events.pages(store, Filter(labels=[text])))).splitlines()[1]
     assert row.split(",")[2] == ("'=1+1" if text == "=1+1" else text)
 
