@@ -1,6 +1,6 @@
 """The device's half of the pipeline: degrade, remove rumble, log-mel, encoder, gate."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 import numpy as np
@@ -12,7 +12,6 @@ from earmuff.pipeline.degradation import Degradation, Method, StreamDegrader
 from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER, Gate, class_bits
 from earmuff.pipeline.rumble import remove_rumble
-from earmuff.pipeline.runtime import bind
 from earmuff.text.names import plain_name
 
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
@@ -44,11 +43,8 @@ class EncoderStream:
             raise EarmuffError(
                 f"{bundle.path}: {MANIFEST} does not fit {ENCODER}; copy the bundle again"
             )
-        self._features = np.empty((_BATCH_HOPS, *features.shape[1:]), np.float32)
-        self._outputs = np.empty((_BATCH_HOPS, width), np.float32)
-        self._states = [np.zeros(state.shape, np.float32) for state in states]
-        self._next_states = [np.empty_like(state) for state in self._states]
-        self._steps: dict[int, Callable[[], None]] = {}  # by the number of hops
+        self._states = {state.name: np.zeros(state.shape, np.float32) for state in states}
+        self._shape = (-1, *features.shape[1:])
         self._hop = settings.hop_samples
         self._held = np.zeros(0, np.float32)
         self._history = np.zeros(settings.history_samples, np.float32)
@@ -80,17 +76,10 @@ class EncoderStream:
         features = log_mel(remove_rumble(audio, settings), settings, self._history)
         if len(self._history):
             self._history = np.concatenate([self._history, audio])[-len(self._history) :]
-        hops = len(audio) // self._hop
-        inputs, outputs = self._features[:hops], self._outputs[:hops]
-        if hops not in self._steps:
-            self._steps[hops] = bind(
-                self._session, [inputs, *self._states], [outputs, *self._next_states]
-            )
-        inputs[:] = features.reshape(inputs.shape)
-        self._steps[hops]()
-        for state, following in zip(self._states, self._next_states, strict=True):
-            state[:] = following
-        return outputs.copy()
+        inputs = {"features": features.reshape(self._shape), **self._states}
+        outputs, *states = self._session.run(None, inputs)
+        self._states = dict(zip(self._states, states, strict=True))
+        return outputs
 
 
 class Coder:

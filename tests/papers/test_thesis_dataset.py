@@ -12,9 +12,11 @@ from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, load_cor
 from earmuff_data.scenes.levels import level_db
 from earmuff_experiments.papers.tran.dataset import CLASSES, Sample, build_dataset, segment
 from earmuff_experiments.papers.tran.reproduce import Plan
-from earmuff_experiments.papers.tran.source import DEVIATION_FLOOR, ThesisSource
+from earmuff_experiments.papers.tran.source import ThesisSource
+from earmuff_training.encoders.thesis import ThesisEncoder
 from earmuff_training.fitting.loop import new_networks
 from earmuff_training.methods import Adversarial, Private
+from earmuff_training.recipe import load_recipe
 
 
 def listed(development=(414, 414, 348), test=(122, 96, 134), sexes="FM") -> Corpus:
@@ -95,13 +97,15 @@ def test_features_are_100_by_64_and_normalised_by_the_training_set(official):
     source = ThesisSource(official, Plan().recipe_for("adversarial", 0))
     (batch,) = source.batches(0)
     assert batch.features.shape == (len(official.train), 100, 1, 64)
-    mean, deviation = source.band_statistics()
+    encoder = ThesisEncoder(load_recipe("thesis").features, 64)
+    encoder.adapt(source.batch(source.dataset.train).features)
+    mean, deviation = encoder.mean, encoder.deviation
     normalised = ((batch.features - mean) / deviation).flatten(0, 2)
     assert normalised.mean(dim=0).abs().max() < 1e-3
-    varied = deviation > DEVIATION_FLOOR
+    varied = deviation > 1
     assert 0 < varied.sum() < 64
     assert (normalised.std(dim=0)[varied] - 1).abs().max() < 1e-3
-    assert deviation.min() == DEVIATION_FLOOR
+    assert deviation.min() == 1
 
 
 def test_private_gets_each_event_without_speech_and_then_with_it(official):

@@ -9,8 +9,8 @@ from earmuff.pipeline.gate import Rule
 from earmuff_training.calibration import tighten
 from earmuff_training.fitting.discriminate import fit_discriminator
 from earmuff_training.fitting.loop import fit, new_networks
-from earmuff_training.methods import METHODS
 from earmuff_training.mixing.mixer import Mixer
+from earmuff_training.plugins import plugin
 from earmuff_training.recipe import load_recipe
 
 
@@ -46,7 +46,9 @@ def test_the_encoder_gets_the_discriminators_gradient_reversed(name, sign, tiny,
     source = Mixer(recipe, toy.split("train"))
     networks, batch = new_networks(recipe, source).eval(), next(source.batches(0))
     weight = networks.encoder.head[-1].weight
-    loss = METHODS[recipe.method.name](recipe).outcome(networks, batch, 2).losses["speech"]
+    loss = (
+        plugin("methods", recipe.method.name)(recipe).outcome(networks, batch, 2).losses["speech"]
+    )
     logits = networks.discriminator(networks.encoder(batch.features))
     honest = torch.nn.functional.binary_cross_entropy_with_logits(logits, batch.speech)
     (got,), (plain,) = torch.autograd.grad(loss, weight), torch.autograd.grad(honest, weight)
@@ -55,14 +57,16 @@ def test_the_encoder_gets_the_discriminators_gradient_reversed(name, sign, tiny,
 
 
 def test_lambda_follows_the_thesis():
-    method = METHODS["adversarial"](load_recipe("thesis", {"method": {"horizon_epochs": 1030}}))
+    method = plugin("methods", "adversarial")(
+        load_recipe("thesis", {"method": {"horizon_epochs": 1030}})
+    )
     assert method.reversal(29) == 0
     assert method.reversal(39) == pytest.approx(2 / (1 + math.exp(-100 * 0.01)) - 1)
 
 
 def test_rdal_replaces_its_discriminator(tiny, toy):
     recipe = tiny("rdal", method={"warmup_epochs": 0})
-    source, method = Mixer(recipe, toy.split("train")), METHODS["rdal"](recipe)
+    source, method = Mixer(recipe, toy.split("train")), plugin("methods", "rdal")(recipe)
     networks = new_networks(recipe, source)
     before = networks.discriminator.layers[0].weight.clone()
     for batch in source.batches(0):

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from earmuff.errors import EarmuffError
-from earmuff_training.encoders import SmallEncoder, ThesisEncoder
+from earmuff_training.encoders import Encoder
+from earmuff_training.plugins import plugin
 from earmuff_training.recipe import Recipe
 
 
@@ -51,12 +52,11 @@ class Networks(nn.Module):
         super().__init__()
         self.fine_labels, self._lenience = fine_labels, recipe.calibration.lenience
         dim = recipe.network.embedding_dim
-        kind = SmallEncoder if recipe.network.encoder == "small" else ThesisEncoder
         try:
-            self.encoder = kind(recipe.features, dim)
+            self.encoder: Encoder = plugin("encoders", recipe.network.encoder)(recipe.features, dim)
         except ValueError as error:
             raise EarmuffError(f"{error}; change the recipe's features") from error
-        self.quantiser = Quantiser(dim, classes) if recipe.method.name == "private" else None
+        self.quantiser = Quantiser(dim, classes) if recipe.method.discrete else None
         self.classifier = Classifier(dim, classes)
         self.discriminator = Discriminator(classes if self.quantiser else dim)
         self.fine = nn.Linear(dim, len(fine_labels) + 1)

@@ -14,6 +14,7 @@ from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import Rule
 from earmuff.text.toml import read_toml
+from earmuff_training.plugins import plugin
 
 NAMED = Path(__file__).parent / "recipes"
 _MAX_BASES = 8
@@ -41,7 +42,7 @@ class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """`start_from` is a bundle to fine-tune."""
 
-    encoder: Literal["small", "thesis"] = "small"
+    encoder: str = "small"
     embedding_dim: Annotated[int, Meta(ge=1, le=4096)] = 64
     start_from: str = ""
 
@@ -51,7 +52,7 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     schedule up to `reversal_weight`. Its beta reaches 1 at `horizon_epochs`, or at the last epoch.
     """
 
-    name: Literal["baseline", "adversarial", "rdal", "private"] = "private"
+    name: str = "private"
     warmup_epochs: Annotated[int, Meta(ge=0)] = 0
     horizon_epochs: Count | None = None
     gamma: Weight = 10
@@ -62,6 +63,10 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     teach_weight: Weight = 0
     miss_weight: Weight = 0
     alarm_weight: Weight = 1
+
+    @property
+    def discrete(self) -> bool:
+        return plugin("methods", self.name).discrete
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):

@@ -3,7 +3,6 @@
 from collections import Counter
 from pathlib import Path
 
-import torch
 from msgspec.structs import replace
 
 from earmuff.bundle import MANIFEST, MAX_CODES, SHIPPED, Bundle, load_bundle
@@ -14,7 +13,6 @@ from earmuff_data.datasets.classes import HOME_CLASSES, class_of
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import provenance
 from earmuff_training.calibration import calibrate
-from earmuff_training.encoders import ThesisEncoder
 from earmuff_training.export import export_bundle, load_weights
 from earmuff_training.fitting.curves import write_curves
 from earmuff_training.fitting.loop import CHECKPOINT, fit, new_networks
@@ -37,10 +35,8 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
         if parent.manifest.features != recipe.features:
             raise EarmuffError(f"{parent.name} has other features than the recipe; make them equal")
         load_weights(networks, source.labels, parent)
-    elif isinstance(networks.encoder, ThesisEncoder):
-        features = next(source.batches(0)).features
-        deviation, mean = torch.std_mean(features, dim=(0, 1, 2))
-        networks.encoder.mean, networks.encoder.deviation = mean, deviation.clamp(min=1)
+    else:
+        networks.encoder.adapt(next(source.batches(0)).features)
     write_curves(fit(recipe, networks, source, folder), folder)
     learnt = provenance(training, parent)
     credits, terms = data_credits(learnt["datasets"]), data_terms(learnt["datasets"])
@@ -85,7 +81,7 @@ def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
             f"the recipe names {', '.join(sorted(unknown))} in rules or favoured, but its classes"
             f" are {', '.join(classes)}"
         )
-    if recipe.method.name == "private" and len(classes) >= MAX_CODES:
+    if recipe.method.discrete and len(classes) >= MAX_CODES:
         raise EarmuffError(
             f"a private model has at most {MAX_CODES - 1} classes, but got {len(classes)};"
             " merge some, or leave some out"
@@ -97,5 +93,5 @@ def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
             f"a class needs at least {LEAST_CLIPS} training clips, but {', '.join(few)};"
             " add clips, or leave the class out (`earmuff data show` counts them)"
         )
-    if recipe.method.name == "private" and not counts[OTHER]:
+    if recipe.method.discrete and not counts[OTHER]:
         raise EarmuffError(f"training needs sounds that belong to none of the classes; {_FETCH}")

@@ -43,6 +43,7 @@ def command(
     from earmuff_attacker.report.summary import summary
     from earmuff_data.datasets.corpus import load_corpus
     from earmuff_training.own_sounds import with_own_sounds
+    from earmuff_training.plugins import plugin
     from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
     from earmuff_training.training import train_bundle, with_available_classes
 
@@ -72,7 +73,7 @@ def command(
     later = ["earmuff", "audit", "--model", str(out), *(f"--data={path}" for path in data)]
     text = f"{out}: not audited yet; run: {shlex.join(later)}"
     if not no_audit:
-        quick = quick_audit or recipe.network.encoder == "thesis"  # whose full audit takes hours
+        quick = quick_audit or plugin("encoders", recipe.network.encoder).slow
         audit = run_audit(bundle, corpus, "val", QUICK if quick else FULL)
         click.echo(f"Report: {save_audit(audit, bundle.path)}", err=True)
         result |= {"passed": audit.passed, "headline": audit.headline}

@@ -1,10 +1,12 @@
 """Log-mel features, computed once per frame however many windows use the frame."""
 
 from functools import cache
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from earmuff.arrays import Audio, Floats
 
@@ -60,20 +62,24 @@ def mel_power(audio: Audio, settings: Features, history: Audio | None = None) ->
 
     `history` is the `history_samples` that came before, silence by default.
     """
-    reach, channels, transforms = _plan(settings)
-    step = settings.frame_samples
+    step, reach = settings.frame_samples, settings.history_samples
     frames = len(audio) // step
+    if not frames:
+        return np.zeros((0, settings.channels, settings.mels), np.float32)
     if reach:
         audio = np.concatenate([np.zeros(reach, np.float32) if history is None else history, audio])
-    samples = np.ascontiguousarray(audio, np.float32).data
-    power = np.empty((frames, channels, settings.mels), np.float32)
-    for own, shape, offset, strides, taper, filters in transforms if frames else ():
-        pieces: Floats = np.ndarray((frames, *shape), np.float32, samples, offset, strides)
-        tapered = (pieces * taper).reshape(-1, shape[1])
-        spectra = np.abs(np.fft.rfft(tapered, norm="ortho"))
+        spans = sliding_window_view(audio, reach + step)[::step]
+    else:
+        spans = audio[: frames * step].reshape(frames, step)
+    channels = []
+    for size in settings.fft_sizes:
+        places, taper, filters = _transform(settings, size)
+        spectra = np.abs(np.fft.rfft(spans.take(places, axis=1) * taper, norm="ortho"))
         spectra *= spectra
-        power[:, own] = spectra.dot(filters).reshape(frames, shape[0], -1)
-    return power
+        channels.append(
+            spectra.reshape(-1, len(filters)).dot(filters).reshape(frames, len(places), -1)
+        )
+    return np.concatenate(channels, axis=1, dtype=np.float32)
 
 
 def log_power(power: Floats) -> Floats:
@@ -95,38 +101,21 @@ def mel_frequencies(settings: Features) -> Floats:
     return np.where(mels < knee_mel, mels * knee_hz / knee_mel, above).astype(np.float32)
 
 
-class _Transform(NamedTuple):
-    """One FFT size: its channels, where its pieces lie in a frame (in bytes), and its weights."""
-
-    channels: slice
-    shape: tuple[int, int]
-    offset: int
-    strides: tuple[int, int, int]
-    taper: Floats
-    filters: Floats
-
-
 @cache
-def _plan(settings: Features) -> tuple[int, int, list[_Transform]]:
-    """All that does not depend on the audio: the history, the channels and the transforms."""
-    step, reach, item = settings.frame_samples, settings.history_samples, 4
-    transforms, channel = [], 0
-    for size in settings.fft_sizes:
-        repeats, offset = settings.repeats(size), (reach + min(step - size, 0)) * item
-        strides = step * item, size // 2 * item, item
-        own, channel = slice(channel, channel + repeats), channel + repeats
-        transforms.append(
-            _Transform(own, (repeats, size), offset, strides, *_weights(settings, size))
-        )
-    return reach, channel, transforms
-
-
-def _weights(settings: Features, size: int) -> tuple[Floats, Floats]:
-    """The taper (size,) and the area-normalised triangular filters (bins, mels) of one FFT."""
+def _transform(settings: Features, size: int) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Of one FFT size: its samples' places in a frame and its history (repeats, size), its taper
+    (size,), and its area-normalised triangular filters (bins, mels).
+    """
+    first = settings.history_samples + min(settings.frame_samples - size, 0)
+    places = first + size // 2 * np.arange(settings.repeats(size))[:, None] + np.arange(size)
     taper = (np.hanning if settings.window == "hann" else np.hamming)(size + 1)[:-1]
     edges = mel_frequencies(settings).astype(np.float64)
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
     hz = np.fft.rfftfreq(size, 1 / settings.sample_rate)[:, None]
     triangles = np.minimum((hz - low) / (centre - low), (high - hz) / (high - centre)).clip(0)
     # The factor `size` undoes the orthonormal FFT, which is the form that NumPy keeps in float32.
-    return taper.astype(np.float32), (triangles * 2 * size / (high - low)).astype(np.float32)
+    return (
+        places,
+        taper.astype(np.float32),
+        (triangles * 2 * size / (high - low)).astype(np.float32),
+    )

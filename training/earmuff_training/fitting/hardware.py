@@ -1,24 +1,15 @@
 """Where training runs, and how to get the most out of it."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 from threadpoolctl import ThreadpoolController
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
-
 
 @contextmanager
 def training_device(busy_cores: int = 0) -> Iterator[torch.device]:
     """CUDA where there is one, else the CPU, less the cores that are busy with other work."""
-    if platform.libc_ver()[0] == "glibc":
-        # Each step frees and allocates the same large tensors. Kept, they cost no page faults.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
     # NumPy's threads would only spin, on the cores that PyTorch's need.
     with (
         torch_threads(max(torch.get_num_threads() - busy_cores, 1)),

@@ -16,8 +16,9 @@ from earmuff_training.fitting.batches import UNSURE, Batch, Source
 from earmuff_training.fitting.checkpoint import History, Run
 from earmuff_training.fitting.hardware import autocast, training_device
 from earmuff_training.fitting.optimisers import learning_rate, make_optimisers
-from earmuff_training.methods import METHODS, Baseline, Outcome
+from earmuff_training.methods.baseline import Baseline, Outcome
 from earmuff_training.networks import Networks
+from earmuff_training.plugins import plugin
 from earmuff_training.recipe import Recipe
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -43,7 +44,7 @@ def fit(recipe: Recipe, networks: Networks, source: Source, folder: Path) -> His
 def _fit(
     recipe: Recipe, networks: Networks, source: Source, folder: Path, device: torch.device
 ) -> History:
-    schedule, method = recipe.schedule, METHODS[recipe.method.name](recipe)
+    schedule, method = recipe.schedule, plugin("methods", recipe.method.name)(recipe)
     identity = [recipe.for_fitting(), list(source.labels), source.fingerprint]
     optimisers = make_optimisers(networks, schedule)
     run = Run(msgspec.json.encode(identity).decode(), networks, optimisers, source, [], {})

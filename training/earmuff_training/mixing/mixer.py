@@ -70,8 +70,7 @@ class Mixer(Source):
         self.labels, self.fine_labels = maker.labels, maker.fine_labels
         self.steps_per_epoch = recipe.schedule.steps_per_epoch
         self.fingerprint = fingerprint(corpus.events + corpus.speech)
-        # Beside the thesis's network, mixing is too little work to be given a core.
-        self.busy_cores = _THREADS if recipe.network.encoder == "small" else 0
+        self.busy_cores = _THREADS
         self._events = _Pool(maker.event, (recipe.seed, 1), 768, 9)
         self._others = _Pool(maker.other, (recipe.seed, 2), 768, 12)
         self._voices = _Pool(maker.speech, (recipe.seed, 3), 768, 12)

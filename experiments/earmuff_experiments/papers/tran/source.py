@@ -14,9 +14,6 @@ from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, Sample, pa
 from earmuff_training.fitting.batches import Batch, Source
 from earmuff_training.recipe import Recipe
 
-DEVIATION_FLOOR = 1.0
-"""In nepers of power. A band that recordings leave empty would otherwise be magnified noise."""
-
 
 class ThesisSource(Source):
     """`private` learns from pairs, so it gets each training event without speech and with it.
@@ -26,7 +23,7 @@ class ThesisSource(Source):
 
     def __init__(self, dataset: Dataset, recipe: Recipe) -> None:
         self.dataset, self._recipe = dataset, recipe
-        self._private = recipe.method.name == "private"
+        self._private = recipe.method.discrete
         self.labels = (OTHER, *CLASSES) if self._private else CLASSES
         self.fingerprint = fingerprint(dataset.clips)
         self._events_per_batch = recipe.schedule.batch_size // (2 if self._private else 1)
@@ -56,11 +53,6 @@ class ThesisSource(Source):
             speech=torch.tensor([[float(sample.speech is not None)] for sample in samples]),
             paired=pairs,
         )
-
-    def band_statistics(self) -> tuple[Tensor, Tensor]:
-        """The mean and deviation of each band over the training set: (mels,), (mels,)"""
-        frames = self.batch(self.dataset.train).features.flatten(0, 2)
-        return frames.mean(dim=0), frames.std(dim=0).clamp(min=DEVIATION_FLOOR)
 
     @cached_property
     def _pairs(self) -> list[tuple[Sample, Sample]]:

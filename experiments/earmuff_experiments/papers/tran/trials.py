@@ -38,8 +38,7 @@ class Trial:
 def train(recipe: Recipe, source: ThesisSource, folder: Path) -> tuple[Networks, History]:
     """Goes on from the checkpoint in `folder`; after a finished run it only loads it."""
     networks = new_networks(recipe, source)
-    for name, values in zip(("mean", "deviation"), source.band_statistics(), strict=True):
-        networks.encoder.get_buffer(name).copy_(values)
+    networks.encoder.adapt(source.batch(source.dataset.train).features)
     return networks, fit(recipe, networks, source, folder)
 
 

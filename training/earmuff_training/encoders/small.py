@@ -1,75 +1,11 @@
-"""The encoders (F): log-mel features to an embedding for each window."""
-
-from abc import ABC, abstractmethod
+"""A small encoder that is deaf to order within a quarter of a second."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from earmuff.pipeline.features import Features
-from earmuff_training.winograd import Convolution3x3
-
-
-class Encoder(nn.Module, ABC):
-    """`forward` takes whole scenes, for training; `step` takes a stream, for the device."""
-
-    delay_hops: int
-    """`step` gives the window that began this many hops before each hop."""
-
-    def __init__(self, features: Features) -> None:
-        super().__init__()
-        self.hop_shape = (features.hop_frames, features.channels, features.mels)
-
-    @abstractmethod
-    def forward(self, features: Tensor) -> Tensor:
-        """(batch, frames, channels, mels) -> (batch, hops - 1, dim)"""
-
-    @abstractmethod
-    def initial_states(self) -> list[Tensor]:
-        """What `step` remembers of the past, at the start of a stream: zeros."""
-
-    @abstractmethod
-    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
-        """(hops, frames, channels, mels), states -> (hops, dim), states"""
-
-
-class ThesisEncoder(Encoder):
-    """The CNN of Tran 2023, which hears each second alone.
-
-    Set `mean` and `deviation`, each (mels,), from the training set.
-    """
-
-    delay_hops = 1
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(self, features: Features, embedding_dim: int) -> None:
-        super().__init__(features)
-        self.register_buffer("mean", torch.zeros(features.mels))
-        self.register_buffer("deviation", torch.ones(features.mels))
-        layers: list[nn.Module] = []
-        for inputs, outputs in [(features.channels, 64), (64, 128), (128, 256), (256, 512)]:
-            layers += [Convolution3x3(inputs, outputs), nn.ReLU(inplace=True)]
-            layers += [nn.BatchNorm2d(outputs), nn.MaxPool2d(2)]
-        self.convolutions = nn.Sequential(*layers[:-1])
-        self.project = nn.Linear(512, embedding_dim)
-
-    def forward(self, features: Tensor) -> Tensor:
-        hops = features.unflatten(1, (-1, self.hop_shape[0]))
-        windows = torch.cat([hops[:, :-1], hops[:, 1:]], dim=2)
-        return self._embed(windows.flatten(0, 1)).unflatten(0, windows.shape[:2])
-
-    def initial_states(self) -> list[Tensor]:
-        return [torch.zeros(1, *self.hop_shape)]
-
-    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
-        before = torch.cat([states[0], hops])[:-1]
-        return self._embed(torch.cat([before, hops], dim=1)), hops[-1:]
-
-    def _embed(self, windows: Tensor) -> Tensor:
-        """(windows, frames, channels, mels) -> (windows, dim)"""
-        images = ((windows - self.mean) / self.deviation).transpose(1, 2)
-        return self.project(self.convolutions(_fastest_layout(images)).amax(dim=(2, 3)))
+from earmuff_training.encoders import Encoder, fastest_layout
 
 
 class SmallEncoder(Encoder):
@@ -121,7 +57,7 @@ class SmallEncoder(Encoder):
     def forward(self, features: Tensor) -> Tensor:
         blocks = self._describe_blocks(features).unflatten(0, (len(features), -1))
         blocks = functional.pad(blocks.squeeze(3).transpose(1, 2), (0, 0, 2, 0))
-        hops = self.hops(_fastest_layout(blocks)).transpose(1, 3)
+        hops = self.hops(fastest_layout(blocks)).transpose(1, 3)
         return self.head(self._gather(functional.pad(hops, (0, 0, 2, 1)))[:, 0])
 
     def initial_states(self) -> list[Tensor]:
@@ -147,7 +83,7 @@ class SmallEncoder(Encoder):
         # Broadcasting builds them in fewer ONNX nodes than expanding would.
         context = mean * self.pick[0] + level * self.pick[1] + self.position
         planes = torch.cat([spectra, context], dim=1) * 0.25 + 1.5
-        described = self.frames(_fastest_layout(planes))
+        described = self.frames(fastest_layout(planes))
         pool = (frames // 2, 1)
         pooled = [functional.avg_pool2d(described, pool), functional.max_pool2d(described, pool)]
         return self.blocks(torch.cat(pooled, dim=1))
@@ -170,10 +106,3 @@ def _convolution(
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
-
-
-def _fastest_layout(images: Tensor) -> Tensor:
-    """Channels last, which PyTorch's convolutions prefer. ONNX Runtime chooses for itself."""
-    if torch.compiler.is_exporting():
-        return images
-    return torch.empty_like(images, memory_format=torch.channels_last).copy_(images)

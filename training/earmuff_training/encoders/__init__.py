@@ -1,0 +1,43 @@
+"""The encoders (F), one in each file, which a recipe names: features to an embedding a window."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from earmuff.pipeline.features import Features
+
+
+class Encoder(nn.Module, ABC):
+    """`forward` takes whole scenes, for training; `step` takes a stream, for the device."""
+
+    delay_hops: int
+    """`step` gives the window that began this many hops before each hop."""
+    slow = False
+    """Whether a full audit would take hours."""
+
+    def __init__(self, features: Features) -> None:
+        super().__init__()
+        self.hop_shape = (features.hop_frames, features.channels, features.mels)
+
+    def adapt(self, features: Tensor) -> None:
+        """See some training scenes, before learning from scratch."""
+
+    @abstractmethod
+    def forward(self, features: Tensor) -> Tensor:
+        """(batch, frames, channels, mels) -> (batch, hops - 1, dim)"""
+
+    @abstractmethod
+    def initial_states(self) -> list[Tensor]:
+        """What `step` remembers of the past, at the start of a stream: zeros."""
+
+    @abstractmethod
+    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
+        """(hops, frames, channels, mels), states -> (hops, dim), states"""
+
+
+def fastest_layout(images: Tensor) -> Tensor:
+    """Channels last, which PyTorch's convolutions prefer. ONNX Runtime chooses for itself."""
+    if torch.compiler.is_exporting():
+        return images
+    return torch.empty_like(images, memory_format=torch.channels_last).copy_(images)

@@ -1,0 +1,60 @@
+"""No defence, and what the other methods build on."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn import functional
+
+from earmuff_training.fitting.batches import UNSURE, Batch
+from earmuff_training.networks import Networks, reverse_gradient
+from earmuff_training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Outcome:
+    losses: dict[str, Tensor]  # their sum is minimised
+    logits: Tensor  # (scenes, windows, classes)
+    speech_logits: Tensor  # (scenes, windows), D's
+
+
+class Baseline:
+    """No defence. D is trained beside F and C to show the leak, but F never hears from it."""
+
+    discrete = False
+    """Whether the device sends a code, and not the embedding."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.settings = recipe.method
+        self._horizon = recipe.method.horizon_epochs or recipe.schedule.epochs
+
+    def reversal(self, epoch: int) -> float:
+        """Lambda: how hard F works against D."""
+        return 0.0
+
+    def outcome(self, networks: Networks, batch: Batch, epoch: int) -> Outcome:
+        embeddings = networks.encoder(batch.features).float()
+        logits, exposed, losses = self._classify(networks, embeddings, batch)
+        speech_logits = networks.discriminator(reverse_gradient(exposed, self.reversal(epoch)))
+        losses["class"] = cross_entropy(logits, batch.labels)
+        losses["speech"] = functional.binary_cross_entropy_with_logits(speech_logits, batch.speech)
+        if batch.fine is not None and self.settings.fine_weight:
+            fine = cross_entropy(networks.fine(embeddings)[..., 1:], batch.fine, smoothing=0.1)
+            losses["fine"] = self.settings.fine_weight * fine
+        return Outcome(losses, logits, speech_logits)
+
+    def end_epoch(self, networks: Networks, epoch: int) -> None:
+        pass
+
+    def _classify(
+        self, networks: Networks, embeddings: Tensor, batch: Batch
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """The class logits, what D gets to see, and the method's own losses."""
+        return networks.classifier(embeddings), embeddings, {}
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0) -> Tensor:
+    """The mean over the windows that have a label, or 0 if none has."""
+    total = functional.cross_entropy(
+        logits.flatten(0, -2), labels.flatten(), reduction="sum", label_smoothing=smoothing
+    )
+    return total / (labels != UNSURE).sum().clamp(min=1)
