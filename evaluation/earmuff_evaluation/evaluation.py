@@ -1,60 +1,38 @@
 """The utility protocol: how well a bundle hears, through the pipeline that a device runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
-from tqdm import tqdm
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 from earmuff.bundle import Bundle
-from earmuff.embedder import stream_degradation
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.degradation import Method
 from earmuff.pipeline.gate import OTHER
-from earmuff_data.datasets.classes import class_of
-from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip
+from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import held_out, trained_on
-from earmuff_data.scenes.playback import play
-from earmuff_data.scenes.scene import Scene
-from earmuff_evaluation import scenes
-from earmuff_evaluation.intervals import Estimate, balanced_share, rate, share
-
-Labels = NDArray[np.str_]
-Listener = Callable[[Scene], Labels]
-"""A scene -> the label of each window."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One condition. A figure is None where the data has no clips for it."""
-
-    accuracy: Estimate
-    recall: Estimate | None
-    false_alarms: Estimate | None
-
-
-@dataclass(frozen=True)
-class ClassScores:
-    clips: int
-    recall: Estimate | None
-    precision: Estimate | None
-
-
-@dataclass(frozen=True)
-class Alarms:
-    """Runs of an event's code where no event was played, over all seeds."""
-
-    per_hour: Estimate
-    hours: float
-    labels: dict[str, int]
+from earmuff_evaluation.figures import alarms, false_events
+from earmuff_evaluation.figures.clips import (
+    ClassScores,
+    Scores,
+    class_scores,
+    condition_scores,
+    confusion,
+)
+from earmuff_evaluation.figures.false_events import FalseEvents
+from earmuff_evaluation.figures.fixed_rate import FixedRate, fixed_rate
+from earmuff_evaluation.listeners import Listener, Yamnet
+from earmuff_evaluation.scenes.alarms import ALARM, alarm_jobs
+from earmuff_evaluation.scenes.backgrounds import background_jobs, empty_rooms
+from earmuff_evaluation.scenes.cases import Job, Material
+from earmuff_evaluation.scenes.clips import MAIN_CONDITIONS, clip_jobs
+from earmuff_evaluation.trials import Trial, run_jobs
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`classes` and `confusion` (true class -> label heard -> trials) are without speech."""
+    """docs/evaluation.md describes each field."""
 
     model: str
     encoder_hash: str
@@ -63,30 +41,20 @@ class Evaluation:
     seeds: int
     clips: int
     speakers: int
-    contaminated: bool
-    contaminated_datasets: list[str]
+    rooms: int
     labels_as_other: list[str]
+    fixed_rate: FixedRate | None
+    false_events: dict[str, FalseEvents]
+    smoke_alarms: dict[str, alarms.Detection]
+    two_sounds: dict[str, alarms.Pairs]
     conditions: dict[str, Scores]
     classes: dict[str, ClassScores]
     confusion: dict[str, dict[str, int]]
-    speech_alarms: dict[str, Alarms]
-    empty_room_alarms: dict[str, Alarms]
-
-
-@dataclass(frozen=True)
-class _Trial:
-    truth: str
-    source: str
-    speaker: str
-    heard: str
-    raised: frozenset[str]
-
-
-@dataclass(frozen=True)
-class _Stretch:
-    group: str
-    hours: float
-    alarms: list[str]
+    speech_alarms: dict[str, FalseEvents]
+    empty_room_alarms: dict[str, FalseEvents]
+    contaminated: bool = False
+    contaminated_datasets: Sequence[str] = ()
+    peer: "Evaluation | None" = None
 
 
 def evaluate(
@@ -96,133 +64,69 @@ def evaluate(
     degrade: Method | None = None,
     seeds: int = 5,
     quick: bool = False,
+    peer: Path | None = None,
 ) -> Evaluation:
-    """Score a bundle on the clips that `held_out` picks. `quick` runs the main conditions only."""
-
-    def listen(scene: Scene) -> Labels:
-        codes = play(scene, bundle, degrade)
-        return np.array(bundle.labels)[class_scores(bundle, codes).argmax(axis=1)]
-
+    """Score a bundle on the clips that `held_out` picks, and YAMNet too if `peer` is its file."""
     data, split = held_out(bundle, corpus, split)
-    truths = {clip: class_of(clip.label, bundle.labels) or "" for clip in data.events}
-    truths = {clip: truth for clip, truth in truths.items() if truth in bundle.labels}
-    if not truths and split == "val" and corpus.events and trained_on(bundle, corpus):
+    # Measured rooms are scarce, so every split is played in all that training leaves alone.
+    data = replace(data, responses=corpus.split("val", "test").responses)
+    material = Material(data, bundle.labels, bundle.sample_rate)
+    if not material.classes and split == "val" and corpus.events and trained_on(bundle, corpus):
         raise EarmuffError(
             f"{bundle.name} was trained on these sounds; give --data some that it has not heard,"
             " or score them all the same with --split all"
         )
-    if not truths:
+    if not material.classes:
         raise EarmuffError(
             f"the {split} split has no labelled sounds for {bundle.name}; name the clips' folders"
             f" or labels after its classes ({', '.join(bundle.labels)}), or try --split all"
         )
-    sample_rate = bundle.sample_rate
-    trials = _play_clips(listen, truths, data.speech, quick, sample_rate, seeds)
-    plain = trials["no_speech"]
-    seen = trained_on(bundle, Corpus(tuple(truths), data.speech))
-    return Evaluation(
-        model=bundle.name,
-        encoder_hash=bundle.encoder_hash,
-        degradation=str(stream_degradation(bundle, degrade)),
-        split=split,
-        seeds=seeds,
-        clips=len(truths),
-        speakers=len({clip.speaker for clip in data.speech}),
+    yamnet = Yamnet(bundle, peer) if peer else None
+    seen = trained_on(bundle, Corpus(tuple(material.classes), data.speech))
+    return replace(
+        _measure(Listener(bundle, degrade), material, split, seeds, quick),
         contaminated=bool(seen),
         contaminated_datasets=seen,
-        labels_as_other=sorted({c.label for c, t in truths.items() if t == OTHER} - {OTHER}),
-        conditions={name: _scores(some, name in scenes.SPEECH_DB) for name, some in trials.items()},
-        classes={
-            name: _class_scores(name, plain, seeds) for name in bundle.labels if name != OTHER
-        },
-        confusion=_confusion(plain, bundle.labels),
-        speech_alarms=_speech_alarms(listen, data.speech, sample_rate, seeds, quick),
-        empty_room_alarms=_empty_room_alarms(listen, sample_rate, seeds),
+        peer=_measure(yamnet, material, split, seeds, quick) if yamnet else None,
     )
 
 
-def alarms(labels: Labels) -> list[str]:
-    """The label of each run of windows that is not `other`."""
-    starts = np.concatenate([[True], labels[1:] != labels[:-1]])
-    return labels[starts & (labels != OTHER)].tolist()
+def _measure(
+    listener: Listener, material: Material, split: str, seeds: int, quick: bool
+) -> Evaluation:
+    def play(title: str, jobs: Callable[[int], Iterable[Job]]) -> list[Trial]:
+        return run_jobs((job for seed in range(seeds) for job in jobs(seed)), listener, title)
 
-
-def _play_clips(
-    listen: Listener,
-    truths: dict[EventClip, str],
-    speech: Sequence[SpeechClip],
-    quick: bool,
-    sample_rate: int,
-    seeds: int,
-) -> dict[str, list[_Trial]]:
-    trials = defaultdict(list)
-    for clip, truth in tqdm(truths.items(), "sounds", unit="clip", leave=False, disable=None):
-        for seed in range(seeds):
-            played, window = scenes.clip_scenes(clip, speech, sample_rate, seed)
-            for name, scene in played.items():
-                if name in scenes.MAIN_CONDITIONS or not quick:
-                    labels, speaker = listen(scene), "".join(said.label for said in scene.speech)
-                    heard, raised = str(labels[window]), frozenset(alarms(labels))
-                    trials[name].append(_Trial(truth, clip.source, speaker, heard, raised))
-    return trials
-
-
-def _scores(trials: list[_Trial], with_speech: bool) -> Scores:
-    def balanced(some: list[_Trial], hit: Callable[[_Trial], bool]) -> Estimate:
-        sources, speakers = [t.source for t in some], [t.speaker for t in some]
-        groupings = (sources, speakers) if with_speech else (sources,)
-        return balanced_share([hit(t) for t in some], [t.truth for t in some], *groupings)
-
-    events = [trial for trial in trials if trial.truth != OTHER]
-    others = [trial for trial in trials if trial.truth == OTHER]
-    return Scores(
-        accuracy=balanced(trials, lambda t: t.heard == t.truth),
-        recall=balanced(events, lambda t: t.truth in t.raised) if events else None,
-        false_alarms=balanced(others, lambda t: bool(t.raised)) if others else None,
+    labels, wanted = listener.labels, MAIN_CONDITIONS if quick else None
+    conditions = _by_condition(play("sounds", lambda seed: clip_jobs(material, seed, wanted)))
+    backgrounds = play("backgrounds", lambda seed: background_jobs(material, seed, not quick))
+    empty = play("empty rooms", lambda seed: [partial(empty_rooms, material.rate, seed)])
+    ringing = play("alarms", partial(alarm_jobs, material)) if ALARM in labels else []
+    plain, others = conditions["no_speech"], (c for c, k in material.classes.items() if k == OTHER)
+    return Evaluation(
+        model=listener.name,
+        encoder_hash=listener.hash,
+        degradation=listener.degradation,
+        split=split,
+        seeds=seeds,
+        clips=len(material.classes),
+        speakers=len({clip.speaker for clip in material.speech}),
+        rooms=len(material.rooms),
+        labels_as_other=sorted({clip.label for clip in others} - {OTHER}),
+        fixed_rate=fixed_rate(backgrounds, conditions, listener, seeds),
+        false_events=false_events.by_background(backgrounds, seeds),
+        smoke_alarms=alarms.detections(ringing, listener),
+        two_sounds=alarms.pairs(ringing),
+        conditions={name: condition_scores(some, labels) for name, some in conditions.items()},
+        classes={name: class_scores(name, plain, seeds) for name in labels if name != OTHER},
+        confusion=confusion(plain, labels),
+        speech_alarms=false_events.by_voice(backgrounds, seeds),
+        empty_room_alarms=false_events.by_group(_by_condition(empty), repeats=1),
     )
 
 
-def _class_scores(label: str, trials: list[_Trial], seeds: int) -> ClassScores:
-    def correct(some: list[_Trial]) -> Estimate | None:
-        hits = [trial.truth == label and label in trial.raised for trial in some]
-        return share(hits, [trial.source for trial in some]) if some else None
-
-    played = [trial for trial in trials if trial.truth == label]
-    raised = [trial for trial in trials if label in trial.raised]
-    return ClassScores(len(played) // seeds, correct(played), correct(raised))
-
-
-def _confusion(trials: list[_Trial], labels: Sequence[str]) -> dict[str, dict[str, int]]:
-    counts = {truth: dict.fromkeys(labels, 0) for truth in labels}
+def _by_condition(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    groups = defaultdict(list)
     for trial in trials:
-        counts[trial.truth][trial.heard] += 1
-    return counts
-
-
-def _speech_alarms(
-    listen: Listener, speech: Sequence[SpeechClip], sample_rate: int, seeds: int, quick: bool
-) -> dict[str, Alarms]:
-    stretches = defaultdict(list)
-    for seed in tqdm(range(seeds), "speech", unit="seed", leave=False, disable=None):
-        for room in (False,) if quick else (False, True):
-            for scene, raised in scenes.speech_scenes(speech, sample_rate, seed, room):
-                found = _Stretch(scene.speech[0].label, scene.seconds / 3600, alarms(listen(scene)))
-                for name in ("room",) if room else ("all", "raised" if raised else "ordinary"):
-                    stretches[name].append(found)
-    return {name: _alarms(stretches[name], seeds) for name in sorted(stretches)}
-
-
-def _empty_room_alarms(listen: Listener, sample_rate: int, seeds: int) -> dict[str, Alarms]:
-    stretches: dict[str, list[_Stretch]] = defaultdict(list)
-    for seed in range(seeds):
-        for name, scene in scenes.empty_rooms(sample_rate, seed):
-            room, hours = str(len(stretches[name])), scene.seconds / 3600
-            stretches[name].append(_Stretch(room, hours, alarms(listen(scene))))
-    return {name: _alarms(some, repeats=1) for name, some in stretches.items()}
-
-
-def _alarms(stretches: list[_Stretch], repeats: int) -> Alarms:
-    hours, raised = [s.hours for s in stretches], [a for s in stretches for a in s.alarms]
-    counts, groups = [len(s.alarms) for s in stretches], [s.group for s in stretches]
-    labels = {label: raised.count(label) for label in sorted(set(raised))}
-    return Alarms(rate(counts, hours, groups, repeats), sum(hours), labels)
+        groups[trial.case.condition].append(trial)
+    return groups

@@ -7,12 +7,14 @@ import pytest
 from tools import tones
 
 from earmuff.errors import EarmuffError
-from earmuff_data.datasets.corpus import clip_audio, load_corpus
+from earmuff_data.datasets.corpus import Corpus, clip_audio, load_corpus
 from earmuff_data.datasets.holdout import provenance
 from earmuff_data.scenes.levels import level_db, loudest_second
-from earmuff_evaluation import scenes
-from earmuff_evaluation.evaluation import alarms, evaluate
+from earmuff_evaluation.evaluation import evaluate
 from earmuff_evaluation.intervals import balanced_share, bootstrap, rate, share
+from earmuff_evaluation.scenes.backgrounds import background_jobs
+from earmuff_evaluation.scenes.cases import Material
+from earmuff_evaluation.scenes.clips import clip_jobs
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,7 @@ def test_a_users_folder_is_scored_whole_without_speech(run, bundle, sounds):
         "evaluate", "--data", sounds, "--model", bundle.path, "--seeds=2", "--json"
     ).rows
     assert (result["split"], result["clips"], result["contaminated"]) == ("all", 12, False)
-    assert list(result["conditions"]) == ["no_speech", "quieter_20_db", "clipped", "room"]
+    assert list(result["conditions"])[:4] == ["no_speech", "quieter_20_db", "clipped", "room"]
     plain = result["conditions"]["no_speech"]
     assert plain["accuracy"]["value"] == pytest.approx((1 + 0.75 + 0.75) / 3)
     assert plain["recall"]["value"] == pytest.approx((1 + 0.75) / 2)
@@ -54,12 +56,12 @@ def test_a_users_folder_is_scored_whole_without_speech(run, bundle, sounds):
     assert result["empty_room_alarms"]["silence"]["labels"] == {}
 
 
-def test_speech_alarms_are_runs_per_hour(bundle, sounds, talk):
+def test_speech_alarms_are_events_per_hour(bundle, sounds, talk):
     result = evaluate(bundle, load_corpus([sounds, talk]), seeds=2, quick=True)
-    assert tuple(result.conditions) == scenes.MAIN_CONDITIONS
+    assert list(result.conditions) == ["no_speech", "speech_-5_db", "speech_+5_db", "speech_0_db"]
     spoken = result.speech_alarms["all"]
     assert spoken.labels == {"high": 2}
-    assert spoken.hours == pytest.approx(2 * 4 * 4.2 / 3600, rel=0.1)
+    assert spoken.hours == pytest.approx(2 * 4 * 4 / 3600, rel=0.01)
     assert spoken.per_hour.value == pytest.approx(2 / spoken.hours)
 
 
@@ -115,29 +117,30 @@ def test_a_scene_has_the_stated_levels(tmp_path, talk, seed):
     clip = np.concatenate([np.zeros(40000), tones.tone(500, 1), np.zeros(9000)])
     tones.write(tmp_path / "low" / "a.wav", clip)
     corpus = load_corpus([tmp_path, talk])
-    played, window = scenes.clip_scenes(corpus.events[0], corpus.speech, 16000, seed)
-    audio = {name: scene.audio() for name, scene in played.items()}
+    (job,) = clip_jobs(Material(corpus, tones.LABELS, 16000), seed, None)
+    played = list(job())
+    audio = {case.condition: scene.audio() for case, scene in played}
     second = loudest_second(audio["no_speech"], 16000)
     level = level_db(audio["no_speech"][second])
-    assert abs(second.start - window * 8000) <= 4160
+    assert second.start / 16000 + 0.5 == pytest.approx(played[0][0].moment, abs=0.02)
     for name, db in (("speech_-5_db", -5), ("speech_0_db", 0), ("speech_+5_db", 5)):
         speech = audio[name] - audio["no_speech"]
         assert level_db(speech[second]) == pytest.approx(level + db, abs=0.1)
     assert level_db(audio["quieter_20_db"][second]) == pytest.approx(level - 20, abs=0.1)
+    for name, db in (("steady_noise", -10), ("hum", -10), ("whine", -25)):
+        assert level_db(audio[name] - audio["no_speech"]) == pytest.approx(level + db, abs=0.5)
+    assert audio["dc_offset"].mean() == pytest.approx(0.03, abs=0.001)
     assert (np.abs(audio["clipped"][second]) == 1).mean() > 0.5
     assert {sound.dtype for sound in audio.values()} == {np.dtype(np.float32)}
 
 
 def test_real_speech_is_played_once_a_seed(corpus):
     clips = corpus.split("val").speech[::25]
-    played = list(scenes.speech_scenes(clips, 16000, seed=0))
-    expected = Counter({(clip.speaker, clip.raised) for clip in clips})
-    assert Counter((scene.speech[0].label, raised) for scene, raised in played) == expected
-    assert all(-55 < level_db(scene.audio()) < -10 for scene, _ in played)
-
-
-def test_a_change_of_label_is_a_new_alarm():
-    assert alarms(np.array(["a", "a", "other", "a", "b", "other"])) == ["a", "a", "b"]
+    jobs = background_jobs(Material(Corpus((), clips), tones.LABELS, 16000), 0, False)
+    played = [scene for job in jobs for _, scene in job()]
+    said = Counter(utterance.label for scene in played for utterance in scene.speech)
+    assert said == Counter(clip.speaker for clip in clips)
+    assert all(-45 < level_db(scene.audio()) < -14 for scene in played)
 
 
 def test_repeats_of_a_recording_do_not_narrow_an_interval():

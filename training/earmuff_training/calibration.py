@@ -11,8 +11,7 @@ from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import OTHER, Gate, Rule
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus
-from earmuff_data.scenes.playback import encode
-from earmuff_evaluation import scenes
+from earmuff_evaluation.trials import background_trials, clip_trials
 from earmuff_training.recipe import Calibration
 
 _SEEDS = 2
@@ -26,22 +25,17 @@ def calibrate(bundle: Bundle, held_out: Corpus, budget: Calibration) -> Bundle:
     A class that came without a rule also gets a budget on other sounds, since speech changes
     which of them raise a false alarm.
     """
-    manifest, rate = bundle.manifest, bundle.sample_rate
-
+    manifest = bundle.manifest
     rules = [manifest.rule(label) for label in bundle.labels]
     if new := [c for c, label in enumerate(bundle.labels) if c and label not in manifest.rules]:
         clips = [c for c in held_out.events if class_of(c.label, bundle.labels) == OTHER]
         clips = clips[:: len(clips) // _MOST_SOUNDS + 1]
-        played = (scenes.clip_scenes(clip, [], rate, 0)[0]["no_speech"] for clip in clips)
-        sounds = [encode(scene, bundle) for scene in played]
+        played = clip_trials(bundle, Corpus(tuple(clips), ()), conditions=["no_speech"])
+        sounds = [trial.scores for trial in played]
         allowed = budget.false_alarm_share * len(sounds) * len(new)
         rules = tighten(rules, sounds, allowed, new, _CEILING_FOR_SOUNDS)
-    speech = [
-        encode(scene, bundle)
-        for seed in range(_SEEDS)
-        for room in (False, True)
-        for scene, _ in scenes.speech_scenes(held_out.speech, rate, seed, room)
-    ]
+    talk = background_trials(bundle, Corpus((), held_out.speech), _SEEDS, simulated_rooms=True)
+    speech = [trial.scores for trial in talk]
     hours = sum(map(len, speech)) * HOP_SECONDS / 3600
     rules = tighten(rules, speech, budget.speech_alarms_per_hour * hours, range(1, len(rules)))
     named = dict(zip(bundle.labels[1:], rules[1:], strict=True))

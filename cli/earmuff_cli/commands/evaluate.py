@@ -21,22 +21,27 @@ if TYPE_CHECKING:
 @click.option(
     "--seeds",
     type=click.IntRange(1, 100),
-    default=5,
-    show_default=True,
-    help="How often each clip is played, with new noise, speech and degradation.",
+    help="How often each clip is played, with new noise, speech and degradation."
+    "  [default: 5, or 1 with --quick]",
 )
-@click.option("--quick", is_flag=True, help="Only without speech, and with it at -5 and +5 dB.")
+@click.option("--quick", is_flag=True, help="Only alone, under speech and in measured rooms.")
+@click.option(
+    "--peer",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="YAMNet's .tflite file, to play it the same scenes.",
+)
 @options.as_json
 def command(
     data: tuple[Path, ...],
     model: str,
     degrade: "Method | None",
     split: str | None,
-    seeds: int,
+    seeds: int | None,
     quick: bool,
+    peer: Path | None,
     as_json: bool,
 ) -> None:
-    """Measure how well a model hears labelled sounds, with 95% intervals."""
+    """Measure how well a model hears labelled sounds, and how often it raises false events."""
     import msgspec
 
     from earmuff.bundle import load_bundle
@@ -44,7 +49,8 @@ def command(
     from earmuff_evaluation.evaluation import evaluate
     from earmuff_evaluation.report import print_evaluation
 
-    result = evaluate(load_bundle(model), load_corpus(data), split, degrade, seeds, quick)
+    seeds = seeds or (1 if quick else 5)
+    result = evaluate(load_bundle(model), load_corpus(data), split, degrade, seeds, quick, peer)
     if as_json:
         click.echo(msgspec.json.encode(result))
     else:

@@ -31,3 +31,10 @@ def mains_hum(sample_rate: int, db: float, rng: np.random.Generator) -> Audio:
     waves = np.sin(phases * rng.choice([50, 60]) + rng.uniform(0, 2 * np.pi, len(harmonics)))
     second = waves @ (rng.uniform(0.2, 1, len(harmonics)) / harmonics)
     return at_level(second.astype(np.float32), sample_rate, db)
+
+
+def whine(sample_rate: int, db: float, rng: np.random.Generator) -> Audio:
+    """One second, which loops, of a power supply's tone between 1 and 7.5 kHz."""
+    hz = rng.integers(1000, min(7500, sample_rate // 2))
+    second = np.sin(2 * np.pi * hz * np.arange(sample_rate) / sample_rate)
+    return at_level(second.astype(np.float32), sample_rate, db)

@@ -4,6 +4,8 @@ import numpy as np
 from scipy import signal
 
 from earmuff.arrays import Audio
+from earmuff_data.datasets.clips import Response
+from earmuff_data.datasets.corpus import clip_audio
 from earmuff_data.scenes.levels import amplitude
 
 
@@ -21,6 +23,14 @@ def room_response(sample_rate: int, rng: np.random.Generator) -> Audio:
     tail[rng.integers(sample_rate // 500, sample_rate // 25, 8)] += rng.normal(0, 0.2, 8)
     tail[0] = amplitude(rng.uniform(-10, 10))
     return (tail / np.linalg.norm(tail)).astype(np.float32)
+
+
+def measured_response(response: Response, sample_rate: int) -> Audio:
+    """From just before the sound first arrives, so that it delays nothing."""
+    audio = clip_audio(response, sample_rate)
+    arrival = int(np.argmax(np.abs(audio) >= np.abs(audio).max() * amplitude(-20)))
+    audio = audio[max(arrival - sample_rate // 500, 0) :]
+    return audio / max(float(np.linalg.norm(audio)), 1e-10)
 
 
 def reverberate(audio: Audio, response: Audio) -> Audio:

@@ -1,0 +1,1 @@
+"""What is counted. Every figure comes from the same trials."""

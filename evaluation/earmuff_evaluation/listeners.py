@@ -1,0 +1,111 @@
+"""What hears the scenes: a bundle on a device and a cloud, or YAMNet as its peer."""
+
+import hashlib
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from earmuff.arrays import Floats
+from earmuff.bundle import Bundle
+from earmuff.embedder import Coder, stream_degradation
+from earmuff.errors import EarmuffError
+from earmuff.pipeline.classifier import class_scores, heard
+from earmuff.pipeline.degradation import Method
+from earmuff.pipeline.features import HOP_SECONDS
+from earmuff.pipeline.gate import OTHER
+from earmuff_data.scenes.playback import encode
+from earmuff_data.scenes.scene import Scene
+
+Named = NDArray[np.bool_]
+"""(windows, labels): the classes that the cloud is told of."""
+
+_AUDIOSET_ROWS = {
+    "dog_bark": [69, 70, 73],
+    "glass_break": [435, 437],
+    "gun_shot": [421],
+    "baby_cry": [19, 20],
+    "siren": [317, 318, 319, 390, 391],
+    "alarm": [393, 394],
+    "door_knock": [353],
+    "cough": [42],
+    "cat": [76, 78],
+    "toilet_flush": [368],
+    "vacuum_cleaner": [371],
+    "running_water": [364, 365, 443],
+    "beep": [389, 475],
+}
+_YAMNET_RATE, _YAMNET_SAMPLES, _YAMNET_CLASSES, _YAMNET_THRESHOLD = 16000, 15600, 521, 0.5
+
+
+class Listener:
+    """`lag_seconds` is how long after a window's end its code leaves the device."""
+
+    def __init__(self, bundle: Bundle, degrade: Method | None = None) -> None:
+        manifest = bundle.manifest
+        self._bundle = replace(bundle)  # without its open sessions, to go to other processes
+        self._degrade = degrade
+        self.name, self.hash, self.labels = bundle.name, bundle.encoder_hash, bundle.labels
+        self.degradation = str(stream_degradation(bundle, degrade))
+        self.join_windows = [manifest.rule(label).join_windows for label in bundle.labels]
+        self.lag_seconds = (manifest.delay_hops - 1 + manifest.discrete) * HOP_SECONDS
+
+    def hear(self, scene: Scene) -> tuple[Floats, Named]:
+        """Each label's score before any threshold, (windows, labels), and what is named."""
+        bundle = self._bundle
+        outputs = encode(scene, bundle, self._degrade)
+        scores = outputs if bundle.manifest.discrete else class_scores(bundle, outputs)
+        return scores, heard(bundle, Coder(bundle).push(outputs, last=True))
+
+
+class Yamnet(Listener):
+    """YAMNet on undegraded audio, with a bundle's classes, windows and way of joining events."""
+
+    def __init__(self, bundle: Bundle, path: Path) -> None:
+        super().__init__(bundle, "none")
+        self._model = path.read_bytes()
+        self.name, self.hash = "yamnet", hashlib.sha256(self._model).hexdigest()
+        self.lag_seconds = 0
+        remedy = "give YAMNet's .tflite file, as docs/evaluation.md describes"
+        try:
+            trial = self._open()
+        except ModuleNotFoundError as error:
+            raise EarmuffError(
+                "--peer needs the peer extra; in earmuff's source folder, run:"
+                " pip install -e '.[peer]'"
+            ) from error
+        except (ValueError, RuntimeError) as error:
+            raise EarmuffError(f"{path}: not a LiteRT model; {remedy}") from error
+        ends = *trial.get_input_details(), trial.get_output_details()[0]
+        if [end["shape"].tolist() for end in ends] != [[_YAMNET_SAMPLES], [1, _YAMNET_CLASSES]]:
+            raise EarmuffError(f"{path}: does not turn 15,600 samples into 521 scores; {remedy}")
+
+    def _open(self) -> Any:
+        from ai_edge_litert.interpreter import Interpreter
+
+        interpreter = Interpreter(model_content=self._model, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter
+
+    @cached_property
+    def _interpreter(self) -> Any:
+        return self._open()
+
+    def hear(self, scene: Scene) -> tuple[Floats, Named]:
+        audio = soxr.resample(scene.audio(), scene.sample_rate, _YAMNET_RATE)
+        hop, model = round(HOP_SECONDS * _YAMNET_RATE), self._interpreter
+        windows = max(-(-len(audio) // hop) - 1, 1)
+        audio, rows = np.pad(audio, (0, 2 * hop)), np.zeros((windows, _YAMNET_CLASSES), np.float32)
+        source, sink = model.get_input_details()[0], model.get_output_details()[0]
+        for window in range(windows):
+            model.set_tensor(source["index"], audio[window * hop :][:_YAMNET_SAMPLES])
+            model.invoke()
+            rows[window] = model.get_tensor(sink["index"])[0]
+        columns = [rows[:, _AUDIOSET_ROWS.get(label, [])] for label in self.labels]
+        scores = np.stack([column.max(axis=1, initial=0) for column in columns], axis=1)
+        named = scores >= _YAMNET_THRESHOLD
+        return scores, named | np.outer(~named.any(axis=1), np.equal(self.labels, OTHER))
