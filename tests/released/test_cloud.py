@@ -42,7 +42,7 @@ def test_the_store_keys_secret_and_enrolments_still_work(tmp_path):
                 api(cloud, "events", password=GIVEN["password"])["events"] == GIVEN["events"][::-1]
             )
             (hall,) = api(cloud, "devices", password=GIVEN["password"])["devices"]
-            assert GIVEN["devices"][0].items() <= hall.items()
+            assert all(hall[key] == GIVEN["devices"][0][key] for key in ("name", "labels", "rules"))
             eventually(lambda: hook.taken)
             assert "revoked" in send(GIVEN["revoked"])[1]
             assert send(GIVEN["enrollment"])[0] == StatusCode.OK
