@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from earmuff.arrays import Codes
-from earmuff.audio.files import find_audio, read_blocks
+from earmuff.audio.files import read_blocks
+from earmuff.audio.folders import find_audio
 from earmuff.audio.pcm import Pcm
 from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from earmuff.arrays import Audio, Codes
 from earmuff.audio.channels import MOST_CHANNELS, check_layout, piece_frames
 from earmuff.audio.degraded import choose_steps
-from earmuff.audio.files import Opened, Source, mono_blocks, read_blocks, read_native
+from earmuff.audio.files import AudioPath, Opened, mono_blocks, read_blocks, read_native
 from earmuff.bundle import SHIPPED, Bundle, Model, load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.offline import Window, stream_codes, stream_events, stream_windows
@@ -32,7 +32,7 @@ _load_shipped = cache(load_bundle)
 
 
 def classify(
-    audio: Source | ArrayLike,
+    audio: AudioPath | ArrayLike,
     sample_rate: int | None = None,
     *,
     model: Model = "home",
@@ -46,7 +46,7 @@ def classify(
 
 
 def classify_windows(
-    audio: Source | ArrayLike,
+    audio: AudioPath | ArrayLike,
     sample_rate: int | None = None,
     *,
     model: Model = "home",
@@ -60,7 +60,7 @@ def classify_windows(
 
 
 def embed(
-    audio: Source | ArrayLike,
+    audio: AudioPath | ArrayLike,
     sample_rate: int | None = None,
     *,
     model: Model = "home",
@@ -77,7 +77,7 @@ def embed(
 
 
 def degrade(
-    audio: Source | ArrayLike,
+    audio: AudioPath | ArrayLike,
     sample_rate: int | None = None,
     *,
     preset: str | None = None,
@@ -123,7 +123,7 @@ def _bundle(model: Model) -> Bundle:
 
 def _codes(
     bundle: Bundle,
-    audio: Source | ArrayLike,
+    audio: AudioPath | ArrayLike,
     sample_rate: int | None,
     degrade: Method | None,
     channel: int | None,

@@ -46,8 +46,9 @@ class Process(subprocess.Popen[bytes]):
         command = (*before, sys.executable, "-P", "-m", "earmuff_cli", *arguments)
         # The user's own settings, such as a real broker for alerts, must not reach a demo.
         ours = {k: v for k, v in os.environ.items() if not k.startswith("EARMUFF_")}
-        pipes = {name: subprocess.PIPE for name in ("stdout", "stderr") if name not in options}
-        super().__init__(list(map(str, command)), env={**ours, **(env or {})}, **pipes | options)
+        pipes = [name for name in ("stdout", "stderr") if name not in options]
+        options |= dict.fromkeys(pipes, subprocess.PIPE)
+        super().__init__(list(map(str, command)), env={**ours, **(env or {})}, **options)
         self._lines: dict[str, list[str]] = {"stdout": [], "stderr": []}
         self._readers = [threading.Thread(target=self._read, args=[p], daemon=True) for p in pipes]
         for reader in self._readers:

@@ -49,7 +49,7 @@ class SoundServer:
         self._socket.unlink(missing_ok=True)
 
     def play(self, path: Path) -> subprocess.Popen:
-        command = ["paplay", f"--device={NAME}", "--latency-msec=50", path]
+        command = ["paplay", f"--device={NAME}", "--latency-msec=50", str(path)]
         return subprocess.Popen(command, env=os.environ | self.env)
 
     def close(self) -> None:

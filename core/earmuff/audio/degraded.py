@@ -10,7 +10,7 @@ from typing import IO, get_args
 import numpy as np
 from msgspec.structs import replace
 
-from earmuff.audio.files import STDIN, Source, mono_blocks, open_audio
+from earmuff.audio.files import STDIN, AudioPath, mono_blocks, open_audio
 from earmuff.audio.pcm import Pcm
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation, Method, Order, frame_order
@@ -56,8 +56,8 @@ def choose_steps(
 
 
 def degrade_file(
-    source: Source,
-    target: Source,
+    source: AudioPath,
+    target: AudioPath,
     steps: Sequence[Degradation],
     seed: int | None = None,
     channel: int | None = None,
@@ -96,7 +96,7 @@ def degrade_file(
             draft.replace(path)
 
 
-def _same_file(source: Source, target: Path) -> bool:
+def _same_file(source: AudioPath, target: Path) -> bool:
     try:
         return target.samefile("/dev/stdin" if source == STDIN else source)
     except OSError:

@@ -1,46 +1,32 @@
 """Audio files and pipes as streams of mono blocks at the rate that a model wants."""
 
 import io
+import math
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
 
 import numpy as np
 
-from earmuff.arrays import Audio, Floats
-from earmuff.audio.channels import MonoStream, check_layout, piece_frames
-from earmuff.audio.pcm import Pcm, is_wav, read_pcm, read_wav_header
+from earmuff.arrays import Audio
+from earmuff.audio.channels import MonoStream, Opened, check_layout, piece_frames
+from earmuff.audio.pcm import Pcm, Truncated, is_wav, read_samples, read_wav_header
 from earmuff.errors import EarmuffError
 
-Source = str | os.PathLike[str]
+AudioPath = str | os.PathLike[str]
 """A file's path, or `-` for standard input."""
 
 STDIN = "-"
-SUFFIXES = frozenset(
-    {".wav", ".wave", ".rf64", ".bwf", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"}
-    | {".aif", ".aiff", ".aifc", ".au", ".caf"}
-)
-UNSUPPORTED_SUFFIXES = frozenset({".aac", ".m4a", ".wma", ".amr", ".webm"})
-"""Found in folders too, so that they are reported and not passed over in silence."""
 
 _BLOCK_SAMPLES = 1 << 17
 _LARGEST_PIPED = 256 << 20
-
-
-@dataclass(frozen=True)
-class Opened:
-    """A source's own rate and channels, and its audio in blocks of (frames, channels)."""
-
-    sample_rate: int
-    channels: int
-    blocks: Iterator[Floats]
+_NEEDS_SEEKING = re.compile(rb"....(ftyp|moov|mdat|wide|free)|caff|FORM|wvpk|MAC ", re.DOTALL)
 
 
 def read_blocks(
-    source: Source, sample_rate: int, channel: int | None = None, raw: Pcm | None = None
+    source: AudioPath, sample_rate: int, channel: int | None = None, raw: Pcm | None = None
 ) -> Iterator[Audio]:
     """Yield a source's audio in blocks of any length, so that memory does not grow with it.
 
@@ -52,14 +38,14 @@ def read_blocks(
 
 
 def read_audio(
-    source: Source, sample_rate: int, channel: int | None = None, raw: Pcm | None = None
+    source: AudioPath, sample_rate: int, channel: int | None = None, raw: Pcm | None = None
 ) -> Audio:
     """A whole file."""
     return np.concatenate(list(read_blocks(source, sample_rate, channel, raw)))
 
 
 def read_native(
-    source: Source, channel: int | None = None, raw: Pcm | None = None
+    source: AudioPath, channel: int | None = None, raw: Pcm | None = None
 ) -> tuple[Audio, int]:
     """A whole file at its own rate, and that rate."""
     with open_audio(source, raw) as opened:
@@ -67,39 +53,18 @@ def read_native(
         return np.concatenate(list(mono_blocks(opened, rate, channel))), rate
 
 
-def find_audio(paths: Iterable[Source]) -> list[str]:
-    """`paths`, with each folder replaced by the audio files anywhere under it, in order of name.
-
-    Hidden files are left out. Whatever else is given stays, a folder without audio included, so
-    that reading it reports the fault and the other files are still read.
-    """
-    found = []
-    for path in (os.fspath(path) for path in paths):
-        inside = []
-        for folder, folders, names in os.walk(path) if path != STDIN else ():
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            inside += [str(Path(folder, name)) for name in names if _looks_like_audio(name)]
-        found += sorted(inside) or [path]
-    return found
-
-
-def _looks_like_audio(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES | UNSUPPORTED_SUFFIXES
-
-
 @contextmanager
-def open_audio(source: Source, raw: Pcm | None = None, live: bool = False) -> Iterator[Opened]:
+def open_audio(source: AudioPath, raw: Pcm | None = None, live: bool = False) -> Iterator[Opened]:
     """Open a source. An EarmuffError raised in the block gets the source's name put before it.
 
-    `live` gives blocks of 0.1 s. Compressed audio in a pipe is read to its end first, so a live
-    pipe must be WAV or raw.
+    `live` gives blocks of 0.1 s.
     """
     path = os.fspath(source)
     name = "standard input" if path == STDIN else path
     try:
         stdin = path == STDIN
         with open(0 if stdin else path, "rb", closefd=not stdin) as file, ExitStack() as stack:
-            yield _open(file, path, raw, live, stack)
+            yield _open(file, name, raw, live, stack)
     except IsADirectoryError as error:
         raise EarmuffError(
             f"{name}: is a folder; give an audio file, or a folder that holds some"
@@ -111,7 +76,7 @@ def open_audio(source: Source, raw: Pcm | None = None, live: bool = False) -> It
 
 
 def _open(
-    file: io.BufferedReader, path: str, raw: Pcm | None, live: bool, stack: ExitStack
+    file: io.BufferedReader, name: str, raw: Pcm | None, live: bool, stack: ExitStack
 ) -> Opened:
     if file.isatty():
         raise EarmuffError("is a terminal; pipe audio in, or name a file")
@@ -121,24 +86,33 @@ def _open(
         if not head:
             raise EarmuffError("is empty; check whatever wrote it")
         if is_wav(head):
-            pcm, size = read_wav_header(file)
+            pcm, size, head = read_wav_header(file, head)
     if pcm:
-        block = _block_size(pcm.sample_rate, pcm.channels, live)
-        return Opened(pcm.sample_rate, pcm.channels, read_pcm(file, pcm, size, *block))
-    from earmuff.audio.compressed import open_decoder, read_decoded
+        piece, pieces = _block_size(pcm.sample_rate, pcm.channels, live)
+        samples = read_samples(file, size, pcm.frame_bytes, piece, pieces)
+        return Opened(pcm.sample_rate, pcm.channels, map(pcm.decode, samples))
+    from earmuff.audio.containers import Reader
+    from earmuff.audio.decoder import gather
+    from earmuff.audio.framing import split_files
 
-    seekable: BinaryIO = file
-    if not file.seekable():
-        whole = None if live or is_wav(head) else head + file.read(_LARGEST_PIPED)
-        if whole is None or len(whole) > _LARGEST_PIPED:
-            raise EarmuffError(
-                "a live or long pipe must be uncompressed WAV, or raw with its format given;"
-                " put `ffmpeg -i - -f wav - |` before earmuff"
-            )
-        seekable = io.BytesIO(whole)
-    decoder = stack.enter_context(open_decoder(seekable, path))
-    piece, pieces = _block_size(decoder.samplerate, decoder.channels, live)
-    return Opened(decoder.samplerate, decoder.channels, read_decoded(decoder, piece * pieces))
+    reader = Reader(name, head)
+    if is_wav(head):
+        frames = reader.in_order([chain([head], read_samples(file, size, 1, 1, _BLOCK_SAMPLES))])
+    elif not _NEEDS_SEEKING.match(head):
+        frames = reader.in_order(split_files(file, head))
+    else:
+        frames = reader.seeking(file if file.seekable() else _in_memory(file, head, live))
+    stack.enter_context(closing(frames))
+    return gather(frames, lambda rate, channels: math.prod(_block_size(rate, channels, live)))
+
+
+def _in_memory(pipe: io.BufferedReader, head: bytes, live: bool) -> io.BytesIO:
+    if live or len(whole := head + pipe.read(_LARGEST_PIPED)) > _LARGEST_PIPED:
+        raise EarmuffError(
+            "this format cannot be read as it comes, from a live pipe or one of over 256 MB;"
+            " name the file, or send WAV, FLAC, Ogg, MP3 or MPEG-TS"
+        )
+    return io.BytesIO(whole)
 
 
 def _block_size(sample_rate: int, channels: int, live: bool) -> tuple[int, int]:
@@ -149,10 +123,15 @@ def _block_size(sample_rate: int, channels: int, live: bool) -> tuple[int, int]:
 
 
 def mono_blocks(opened: Opened, sample_rate: int, channel: int | None) -> Iterator[Audio]:
-    mono, frames = MonoStream(opened.sample_rate, opened.channels, sample_rate, channel), 0
-    for block in opened.blocks:
-        frames += len(block)
-        yield mono.push(block)
-    if not frames:
-        raise EarmuffError("is empty: it holds no samples; check whatever wrote it")
-    yield mono.flush()
+    seconds = 0.0
+    try:
+        for part in chain([opened], opened.later):
+            mono = MonoStream(part.sample_rate, part.channels, sample_rate, channel)
+            for block in part.blocks:
+                seconds += len(block) / part.sample_rate
+                yield mono.push(block)
+            if not seconds:
+                raise EarmuffError("is empty: it holds no samples; check whatever wrote it")
+            yield mono.flush()
+    except Truncated as error:
+        raise Truncated(error.seconds or seconds) from error

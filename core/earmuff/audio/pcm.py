@@ -1,6 +1,6 @@
 """Uncompressed audio, raw or in a WAV container, read in order so that a pipe will do.
 
-libsndfile trusts a WAV's stated length, which a pipe or a recorder that died gets wrong.
+Libraries trust a WAV's stated length, which a pipe or a recorder that died gets wrong.
 """
 
 import io
@@ -31,12 +31,15 @@ _EXTENSIBLE = 0xFFFE
 _PLACEHOLDER = 0x7FFF0000  # ffmpeg, sox, arecord and GStreamer write this or more into a pipe
 _LONGEST_HEADER = 64 << 20
 _TRAILER = re.compile(rb"\0?(?:[A-Za-z_][\w ]{3}...[\0-\x07]|ID3|TAG|APETAGEX)", re.DOTALL)
+_ANOTHER_FILE = re.compile(rb"RIFF....WAVE|FORM....AIF|caff\0\x01|ftyp[\w ]{4}", re.DOTALL)
+_LONGEST_TRAILER = 16 << 20
 
 
 class Truncated(EarmuffError):
     def __init__(self, seconds: float = 0) -> None:
         where = f" after {seconds:.1f} s" if seconds else ""
         super().__init__(f"truncated or damaged{where}; copy or record it again")
+        self.seconds = seconds
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Pcm:
     encoding: str
     sample_rate: int
     channels: int = 1
+    big_endian: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Pcm":
@@ -64,28 +68,30 @@ class Pcm:
 
     def decode(self, data: bytes) -> Floats:
         """The whole frames in `data`, as (frames, channels)."""
-        if self.encoding == "s16le":
+        if self.encoding == "s16le" and not self.big_endian:
             samples = np.frombuffer(data, "<i2", len(data) // self.frame_bytes * self.channels)
             return (samples * np.float32(2**-15)).reshape(-1, self.channels)
         import soundfile
 
-        layout = (self.sample_rate, self.channels, _ENCODINGS[self.encoding][0], "LITTLE", "RAW")
+        endian = "BIG" if self.big_endian else "LITTLE"
+        layout = (self.sample_rate, self.channels, _ENCODINGS[self.encoding][0], endian, "RAW")
         with soundfile.SoundFile(io.BytesIO(data), "r", *layout) as file:
             return file.read(dtype="float32", always_2d=True)
 
 
 def is_wav(head: bytes) -> bool:
-    return head[:4] in (b"RIFF", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+    return head[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and head[8:12] == b"WAVE"
 
 
-def read_wav_header(file: BinaryIO) -> tuple[Pcm | None, int | None]:
-    """Read from byte 12 up to the samples, and return their layout and their length in bytes.
+def read_wav_header(file: BinaryIO, head: bytes) -> tuple[Pcm | None, int | None, bytes]:
+    """Read on from `head` to the samples. Returns their layout, their bytes, and a bare header.
 
     The layout is None where they are compressed, and the length where it is not known.
     """
-    pcm, long_size, header_bytes = None, None, 0
+    pcm, long_size, header_bytes, header = None, None, 0, head
+    order = ">" if head.startswith(b"RIFX") else "<"
     try:
-        while (chunk := struct.unpack("<4sI", file.read(8)))[0] != b"data":
+        while (chunk := struct.unpack(f"{order}4sI", opening := file.read(8)))[0] != b"data":
             name, size = chunk
             header_bytes += size + 1024
             if header_bytes > _LONGEST_HEADER:
@@ -94,38 +100,49 @@ def read_wav_header(file: BinaryIO) -> tuple[Pcm | None, int | None]:
             if name == b"ds64":
                 (long_size,) = struct.unpack_from("<q", body, 8)
             elif name == b"fmt ":
-                tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", body)
+                tag, channels, rate, _, _, bits = struct.unpack_from(f"{order}HHIIHH", body)
                 if tag == _EXTENSIBLE:
-                    (tag,) = struct.unpack_from("<H", body, 24)
+                    (tag,) = struct.unpack_from(f"{order}H", body, 24)
                 encoding = _BY_TAG.get((tag, (bits + 7) // 8))
-                pcm = Pcm(encoding, rate, channels) if encoding else None
+                pcm = Pcm(encoding, rate, channels, order == ">") if encoding else None
+                header = head + opening + body
     except struct.error as error:
         raise Truncated from error
+    header = (b"RIFF" if order == "<" else b"RIFX") + header[4:] + opening
     if long_size is not None:
-        return pcm, long_size if long_size >= 0 else None
-    return pcm, chunk[1] if chunk[1] < _PLACEHOLDER else None
+        return pcm, long_size if long_size >= 0 else None, header
+    return pcm, chunk[1] if chunk[1] < _PLACEHOLDER else None, header
 
 
-def read_pcm(
-    file: io.BufferedIOBase, pcm: Pcm, size: int | None, piece: int, most_pieces: int
-) -> Iterator[Floats]:
-    """Yield (frames, channels) for `size` bytes, or to the end where more samples follow them.
+def read_samples(
+    file: io.BufferedReader, size: int | None, frame_bytes: int, piece: int, most_pieces: int
+) -> Iterator[bytes]:
+    """Yield `size` bytes, or all to the end where more samples follow them.
 
     Blocks hold whole pieces of `piece` frames: as many as a pipe has ready, and at least one.
     """
-    step, done = piece * pcm.frame_bytes, 0
+    step, done = piece * frame_bytes, 0
     while data := _fill(file, file.read1(step * most_pieces), step):
         if size is not None and done + len(data) > size:
             data += file.read(max(size + 9 - done - len(data), 0))
             after = data[size - done :]
             if len(after) < 8 or _TRAILER.match(after):
-                yield pcm.decode(data[: size - done])
-                return
+                yield data[: size - done]
+                return check_nothing_follows(file, after)
             size, data = None, _fill(file, data, step)
         done += len(data)
-        yield pcm.decode(data)
-    if size is not None and done + pcm.frame_bytes < size:
-        raise Truncated(done / pcm.frame_bytes / pcm.sample_rate)
+        yield data
+    if size is not None and done + frame_bytes < size:
+        raise Truncated
+
+
+def check_nothing_follows(file: BinaryIO, read: bytes = b"") -> None:
+    """After the last sample there may be tags or an index, but no further recording."""
+    if _ANOTHER_FILE.search(read + file.read(_LONGEST_TRAILER)):
+        raise EarmuffError(
+            "holds a second file, which was not read: this format cannot be joined end to end;"
+            " give the files one by one"
+        )
 
 
 def _fill(file: io.BufferedIOBase, data: bytes, step: int) -> bytes:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path, user_data_path
 
 from earmuff.arrays import Audio
-from earmuff.audio.files import UNSUPPORTED_SUFFIXES, read_audio
+from earmuff.audio.files import read_audio
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.clips import Clip, EventClip, Response, SpeechClip
 from earmuff_data.datasets.layouts import read_dataset
@@ -28,6 +27,8 @@ __all__ = [
     "fingerprint",
     "load_corpus",
 ]
+
+_DECODER = b"2"  # changes whenever the same file decodes to other samples
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,11 @@ def clip_audio(clip: Clip | Response, sample_rate: int = 16000) -> Audio:
     """A clip's samples, decoded once and then read from the user's cache, if it is writable."""
     stat = clip.path.stat()
     key = os.fsencode(f"{clip.path.resolve()} {stat.st_size} {stat.st_mtime_ns} {sample_rate}")
-    cached = user_cache_path("earmuff") / "decoded" / hashlib.sha256(key).hexdigest()
+    cached = user_cache_path("earmuff") / "decoded" / hashlib.sha256(_DECODER + key).hexdigest()
     with suppress(OSError):
         if len(audio := np.fromfile(cached, np.float32)):
             return audio
-    read = _read_with_ffmpeg if clip.path.suffix.lower() in UNSUPPORTED_SUFFIXES else read_audio
-    audio = read(clip.path, sample_rate)
+    audio = read_audio(clip.path, sample_rate)
     with suppress(OSError):
         cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=cached.parent) as folder:
@@ -107,17 +107,3 @@ def clip_audio(clip: Clip | Response, sample_rate: int = 16000) -> Audio:
             draft.write_bytes(audio.tobytes())
             draft.replace(cached)
     return audio
-
-
-def _read_with_ffmpeg(path: Path, sample_rate: int) -> Audio:
-    """What phones record, and libsndfile cannot read."""
-    with tempfile.TemporaryDirectory() as folder:
-        wav = Path(folder, "clip.wav")
-        command = ["ffmpeg", "-nostdin", "-i", f"file:{path}", "-c:a", "pcm_f32le", str(wav)]
-        try:
-            subprocess.run(command, capture_output=True, check=True)
-        except FileNotFoundError as error:
-            raise EarmuffError(f"{path}: needs ffmpeg; install it, or convert to WAV") from error
-        except subprocess.CalledProcessError as error:
-            raise EarmuffError(f"{path}: ffmpeg cannot read it; copy it again") from error
-        return read_audio(wav, sample_rate)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from earmuff.audio.files import find_audio
+from earmuff.audio.folders import list_folder, report_skipped
 from earmuff.errors import EarmuffError
 from earmuff.text.names import plain_name
 from earmuff_data.datasets import official
@@ -69,7 +69,9 @@ def _read_class_folders(root: Path) -> Iterator[Clip]:
         parts = [(folder, SPLIT_NAMES[folder.name.casefold()]) for folder in folders]
     dataset = root.resolve().name
     for part, split in parts:
-        for path in _audio(part):
+        paths, others = list_folder(part)
+        report_skipped(part, others)
+        for path in paths:
             names = path.relative_to(part).parts
             if len(names) == 1:
                 raise EarmuffError(
@@ -90,6 +92,4 @@ def _folders(parent: Path) -> list[Path]:
 
 
 def _audio(folder: Path) -> list[Path]:
-    """Also through links to folders, directly under `folder`."""
-    links = [path for path in _folders(folder) if path.is_symlink()]
-    return [path for path in map(Path, find_audio([folder, *links])) if not path.is_dir()]
+    return list_folder(folder)[0]

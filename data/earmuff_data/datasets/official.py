@@ -5,7 +5,7 @@ Each reader takes a folder, and returns None if that is not its dataset.
 
 from pathlib import Path
 
-from earmuff.audio.files import find_audio
+from earmuff.audio.folders import list_folder
 from earmuff.errors import EarmuffError
 from earmuff.text.names import plain_name
 from earmuff_data.datasets.classes import fsd50k_label
@@ -55,7 +55,7 @@ def read_librispeech(subset: Path) -> list[Clip] | None:
     texts = dict(line.partition(" ")[::2] for line in lines)
     split = "test" if subset.resolve().name.startswith("test-") else ""
     clips: list[Clip] = []
-    for path in map(Path, find_audio([subset])):
+    for path in list_folder(subset)[0]:
         reader, text = path.stem.partition("-")[0], texts.get(path.stem, "")
         speaker, sex = f"librispeech-{reader}", sexes.get(reader, "")
         clips.append(SpeechClip(path, "librispeech", speaker, split, sex, text))

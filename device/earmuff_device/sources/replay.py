@@ -7,7 +7,8 @@ from itertools import chain
 
 from earmuff.arrays import Audio
 from earmuff.audio.channels import piece_frames
-from earmuff.audio.files import find_audio, read_blocks
+from earmuff.audio.files import read_blocks
+from earmuff.audio.folders import find_audio
 from earmuff.errors import EarmuffError
 from earmuff_device.clocks import TICK_SECONDS, Metronome, next_tick, now
 from earmuff_device.link.uplink import BATCH_WINDOWS

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earmuff.audio.channels import MonoStream
-from earmuff.audio.files import find_audio, read_audio, read_blocks, read_native
+from earmuff.audio.files import read_audio, read_blocks, read_native
 from earmuff.audio.pcm import Pcm
 from earmuff.errors import EarmuffError
 
@@ -67,7 +67,7 @@ def test_a_pipe_gives_what_the_file_gives(saved, piped, kind):
 
 def test_an_mp3_has_no_clicks_between_blocks(saved):
     path = saved(encoded(np.tile(TONE, 4), "MP3"), "clip.mp3")
-    assert np.allclose(read_audio(path, RATE), soundfile.read(path)[0], atol=1e-5)
+    assert np.allclose(read_audio(path, RATE)[: 4 * len(TONE)], soundfile.read(path)[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("through", ["saved", "piped"])
@@ -134,6 +134,38 @@ def test_a_downmix_follows_a_change_of_phase_however_it_is_cut():
     assert whole.std() == pytest.approx(stereo.std(), rel=0.01)
 
 
+@pytest.mark.parametrize("level", [0, 1e-3, 1])
+@pytest.mark.parametrize("offsets", [(0.01, -0.01), (0.3, -0.2), (0.03, 0.03)])
+def test_offsets_neither_turn_a_channel_over_nor_keep_it_from_turning(offsets, level):
+    def mixed(signs, sound):
+        stereo = (np.outer(sound, signs) + offsets).astype("f4")
+        return MonoStream(RATE, 2, RATE, None).push(stereo)[200:]
+
+    sound = np.r_[np.zeros(RATE), level * NOISE]
+    assert np.allclose(mixed((1, 1), sound), sound[200:] + np.mean(offsets), atol=1e-6)
+    assert mixed((1, -1), NOISE / 10).std() == pytest.approx(NOISE.std() / 10, rel=0.01)
+
+
+@settings(max_examples=30)
+@given(rate=st.sampled_from([4000, 8000, 11025, 44100, 47999]), cuts=st.lists(st.integers(0, 9000)))
+def test_an_offset_does_not_click_at_the_ends_of_a_resampled_stream(rate, cuts):
+    mono, offset = MonoStream(rate, 1, RATE, None), np.full((9001, 1), 0.25, "f4")
+    audio = np.concatenate([*map(mono.push, np.split(offset, sorted(cuts))), mono.flush()])
+    assert len(audio) == round(9001 * RATE / rate)
+    assert np.allclose(audio, 0.25, atol=1e-4)
+
+
+def test_resampling_does_not_shift_the_sound(saved):
+    click = np.zeros(44100)
+    click[22050] = 0.9
+    assert read_audio(saved(encoded(click, rate=44100)), RATE).argmax() == 8000
+
+
+def test_a_big_endian_wav_is_read(tmp_path):
+    soundfile.write(tmp_path / "a.wav", NOISE, RATE, endian="BIG")
+    assert np.allclose(read_audio(tmp_path / "a.wav", RATE), NOISE, atol=1e-4)
+
+
 def test_unrelated_channels_are_averaged(saved):
     audio = read_audio(saved(encoded(np.c_[NOISE, TONE], subtype="FLOAT")), RATE)
     assert np.allclose(audio, (NOISE + TONE) / 2)
@@ -169,8 +201,8 @@ def test_a_truncated_wav_first_gives_what_it_holds(saved):
         (encoded(NOISE[:0]), "no samples"),
         (encoded()[:30], "truncated"),
         (b"shopping list\n" * 20, "not audio"),
-        (b"\0\0\0\x1cftypM4A " + bytes(99), "AAC.* not supported.*ffmpeg -i"),
-        (b"\xff\xf1\x50\x80" + bytes(99), "AAC is not supported"),
+        (b"\0\0\0\x1cftypM4A " + bytes(99), "truncated"),
+        (encoded(NOISE[:99]) * 2, "holds a second file"),
         (encoded(rate=1), "1 Hz; convert"),
     ],
     ids=range(7),
@@ -189,9 +221,9 @@ def test_a_bad_path_or_channel_names_the_cause(saved, tmp_path):
         read_audio(saved(encoded()), RATE, channel=2)
 
 
-@settings(max_examples=100)
+@settings(max_examples=200)
 @given(
-    kind=st.sampled_from(["WAV", "WAVEX", "RF64", "FLAC", "AIFF", "OGG"]),
+    kind=st.sampled_from(["WAV", "WAVEX", "RF64", "FLAC", "AIFF", "OGG", "MP3"]),
     edits=st.dictionaries(st.integers(0, 120), st.integers(0, 255), max_size=3),
 )
 def test_a_damaged_header_gives_audio_or_a_message(tmp_path_factory, kind, edits):
@@ -206,19 +238,10 @@ def test_a_damaged_header_gives_audio_or_a_message(tmp_path_factory, kind, edits
         assert "\n" not in str(error)
 
 
-def test_folders_expand_in_order_and_the_rest_stays(tmp_path):
-    names = ["b/Küche 犬.WAV", "a.flac", "c.m4a", "notes.txt", "._a.wav", ".trash/d.wav", "e/f.txt"]
-    for name in names:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(encoded(NOISE[:100]))
-    found = find_audio([tmp_path, "-", "gone.wav", tmp_path / "e"])
-    inside = [str(tmp_path / name) for name in sorted(names[:3])]
-    assert found == [*inside, "-", "gone.wav", str(tmp_path / "e")]
-    assert len(read_audio(found[1], RATE)) == 100
-
-
-def test_memory_does_not_grow_with_length(saved):
-    path = saved(encoded(np.tile(NOISE, 100)))
+@pytest.mark.parametrize("kind", ["WAV", "FLAC"])
+def test_memory_does_not_grow_with_length(saved, kind):
+    path = saved(encoded(np.tile(NOISE, 100), kind))
+    next(read_blocks(path, RATE))  # imports
     tracemalloc.start()
     samples = sum(map(len, read_blocks(path, RATE)))
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,0 +1,89 @@
+"""FFmpeg's decoders, through PyAV. Import this module late: a microphone or a WAV needs none."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from earmuff.arrays import Floats
+from earmuff.audio.channels import Opened, check_layout
+from earmuff.errors import EarmuffError
+
+BlockFrames = Callable[[int, int], int]
+"""The frames in a block, from the sample rate and the channels. With 0, a block is a packet."""
+
+
+def decode_stream(container: InputContainer) -> Opened:
+    """A camera's sound, packet by packet as it comes. This waits for the first one.
+
+    A packet that cannot be decoded is dropped. An error in reading is the caller's to catch.
+    """
+
+    def frames() -> Iterator[av.AudioFrame]:
+        for packet in container.demux(sound_tracks(container)[0]):
+            yield from decode_packet(packet) or ()
+
+    return gather(frames(), lambda sample_rate, channels: 0)
+
+
+def sound_tracks(container: InputContainer) -> list[av.AudioStream]:
+    """Those that can be decoded: at least one."""
+    if not container.streams.audio:
+        raise EarmuffError("has no sound track; record it with the microphone turned on")
+    if not (tracks := [track for track in container.streams.audio if track.codec_context]):
+        raise EarmuffError("has its sound in a codec that FFmpeg cannot decode; use AAC or WAV")
+    return tracks
+
+
+def decode_packet(packet: av.Packet) -> list[av.AudioFrame] | None:
+    """None for a bad packet."""
+    try:
+        return [frame for frame in packet.decode() if frame.samples]
+    except av.FFmpegError:
+        return None
+
+
+def gather(frames: Iterable[av.AudioFrame], block_frames: BlockFrames) -> Opened:
+    """A decoder's frames as blocks. A new part begins wherever their layout changes."""
+
+    def parts() -> Iterator[Opened]:
+        for (rate, channels, *_), run in groupby(frames, _layout):
+            check_layout(rate, channels)
+            yield Opened(rate, channels, _blocks(run, block_frames(rate, channels)))
+
+    later = parts()
+    if (first := next(later, None)) is None:
+        raise EarmuffError("is empty: it holds no samples; check whatever wrote it")
+    return replace(first, later=later)
+
+
+def _layout(frame: av.AudioFrame) -> tuple[int, int, str, str]:
+    layout = frame.layout
+    return frame.sample_rate, layout.nb_channels, layout.name, frame.format.name
+
+
+def _blocks(frames: Iterator[av.AudioFrame], size: int) -> Iterator[Floats]:
+    queue = av.AudioFifo()
+    try:
+        for frame in frames:
+            frame.pts = None  # or the queue would refuse a jump in time
+            queue.write(frame)
+            while block := queue.read(size):
+                yield _samples(block)
+    except EarmuffError:
+        yield from map(_samples, queue.read_many(0))
+        raise
+    yield from map(_samples, queue.read_many(0))
+
+
+def _samples(frame: av.AudioFrame) -> Floats:
+    """(frames, channels), from -1 to 1."""
+    raw = frame.to_ndarray()
+    raw = raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)
+    if raw.dtype.kind == "f":
+        return raw.astype(np.float32, copy=False)
+    samples = np.multiply(raw, 2.0 ** (1 - frame.format.bits), dtype=np.float32)
+    return samples - 1 if raw.dtype.kind == "u" else samples
