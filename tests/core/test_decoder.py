@@ -68,6 +68,13 @@ def test_damage_in_the_middle_is_told_and_the_rest_is_read(tmp_path, caplog, kin
     assert sum(map(len, blocks)) > 5.5 * RATE
 
 
+def test_a_whole_ogg_of_any_length_draws_no_warning(read, caplog):
+    for samples in range(3000, 9000, 61):
+        clicks = hiss(1)[:samples] + (np.arange(samples) % 1700 == 0)
+        assert len(read(encode(clicks, "ogg", 44100))) > samples // 3
+    assert caplog.text == ""
+
+
 def test_a_gap_in_a_video_keeps_later_sounds_in_their_place(read, caplog):
     audio = read(encode(np.r_[LOW, LOW, tone(3000)], "mkv", lost=(1, 5)))
     assert (pitch(audio[6 * RATE :]), np.abs(audio[2 * RATE : 4 * RATE]).max()) == (3000, 0)

@@ -104,7 +104,7 @@ def test_a_phones_recording_is_read(sounds, tmp_path, program):
     memo, broken = sorted(load_corpus([tmp_path]).events, key=lambda clip: clip.path.name)
     audio = clip_audio(memo)
     assert np.abs(np.fft.rfft(audio, 16000)).argmax() == 500
-    with pytest.raises(EarmuffError, match=r"broken\.m4a: ffmpeg cannot read"):
+    with pytest.raises(EarmuffError, match=r"broken\.m4a: truncated"):
         clip_audio(broken)
 
 

@@ -99,7 +99,11 @@ class Reader:
             for frame in frames or ():
                 yield from self._in_time(frame)
         if track in last_packets:
-            self._gap(_end_seconds(last_packets[track]))
+            # Vorbis shows lost pages only in its last packet, whose length may also wrap below 0.
+            if (last := _end_seconds(last_packets[track])) < _LONGEST_GAP_SECONDS + (
+                self._due or 0
+            ):
+                self._gap(last)
             bad = bad or self._seconds == began
         end = max([self._seconds - began, *map(_end_seconds, last_packets.values())])
         jitter = _VIDEO_JITTER_SECONDS if container.streams.video else _JITTER_SECONDS
