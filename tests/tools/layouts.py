@@ -12,6 +12,9 @@ FSD50K_DEV = {
     "14": ("Growling,Dog,Animal", "train"),
     "15": ("Knock,Door,Speech,Human_voice", "train"),
     "16": ("Bark,Siren", "train"),
+    "17": ("Chatter,Human_group_actions", "train"),
+    "18": ("Applause,Cheering,Human_group_actions", "train"),
+    "19": ("Siren,Crowd,Human_group_actions", "train"),
     "105": ("Meow,Cat", "train"),
 }
 

@@ -5,19 +5,27 @@ import shutil
 import subprocess
 import threading
 from dataclasses import replace
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from tools import layouts
 
+from earmuff_data.datasets.archives import DOWNLOADS
 from earmuff_data.datasets.corpus import load_corpus
-from earmuff_data.datasets.downloads import DOWNLOADS
 
 
 class Files(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         path = server.folder / self.path.lstrip("/")
+        server.agents.add(self.headers["User-Agent"])
+        if server.refusals:
+            status, retry_after = server.refusals.pop(0)
+            self.send_response(status)
+            self.send_header("Retry-After", retry_after)
+            return self.end_headers()
         if not path.exists():
             return self.send_error(404)
         start = int(self.headers["Range"][len("bytes=") : -1]) if server.ranges else 0
@@ -39,6 +47,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Files) as http:
         http.folder, http.ranges, http.cut_after, http.starts = tmp_path / "served", True, None, []
+        http.refusals, http.agents = [], set()
         http.url = f"http://127.0.0.1:{http.server_port}"
         for name, download in DOWNLOADS.items():
             monkeypatch.setitem(DOWNLOADS, name, replace(download, url=http.url))
@@ -94,6 +103,31 @@ def test_a_damaged_archive_is_refused_and_fetched_again(run, server, name, file,
     assert "no data" in run("data", "show").stderr
     (server.folder / file).write_bytes(good)
     assert run("data", "fetch", name).exit_code == 0
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr("earmuff_data.datasets.downloads.time", SimpleNamespace(sleep=waits.append))
+    return waits
+
+
+def test_a_busy_server_is_asked_again_when_it_says(run, server, waits):
+    server.refusals = [(429, "20"), (503, "soon"), (500, ""), (502, formatdate(0, usegmt=True))]
+    result = run("data", "fetch", "esc50")
+    assert (result.exit_code, waits) == (0, [20, 2, 4, 8])
+    assert "429 Too Many Requests; asking again in 20 s" in result.stderr
+    assert [agent.partition("/")[0] for agent in server.agents] == ["earmuff"]
+
+
+@pytest.mark.parametrize(
+    ("refusal", "asked_again"), [((503, ""), 7), ((429, "9999"), 0), ((403, "1"), 0)]
+)
+def test_a_server_that_keeps_refusing_gets_one_line(run, server, waits, refusal, asked_again):
+    server.refusals = [refusal] * 99
+    result = run("data", "fetch", "esc50")
+    assert (result.exit_code, len(waits)) == (1, asked_again)
+    assert f"master.zip: {refusal[0]}" in result.stderr.splitlines()[-1]
 
 
 def test_split_archives_are_joined(run, server, tmp_path, program):

@@ -30,12 +30,12 @@ def fetch(names: tuple[str, ...], to: Path | None, mirror: str | None) -> None:
       librispeech                  both parts of it
       esc50, fsd50k, librispeech-dev-clean, librispeech-train-clean-100
     """
-    from earmuff_data.datasets import downloads
+    from earmuff_data.datasets import archives, downloads
     from earmuff_data.datasets.catalogue import data_credits
     from earmuff_data.datasets.corpus import fetch_folder
 
-    for name in downloads.resolve_names(names):
-        download, target = downloads.DOWNLOADS[name], (to or fetch_folder()) / name
+    for name in archives.resolve_names(names):
+        download, target = archives.DOWNLOADS[name], (to or fetch_folder()) / name
         click.echo(f"{name}, {download.size}. {data_credits([download.dataset])[0]}", err=True)
         downloads.fetch(download, target, mirror)
         click.echo(target)

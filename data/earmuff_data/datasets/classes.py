@@ -40,10 +40,12 @@ FSD50K_CLASSES = {
 }
 """FSD50K has no label of its own for a baby's cry, a smoke alarm or a vacuum cleaner."""
 
+# The last three are filed under Human_group_actions, not under Human_voice.
+_FSD50K_VOICES = {"human_voice", "speech", "chatter", "cheering", "crowd"}
 _FSD50K_DOUBTFUL = {"dog", "cat", "fireworks", "pour", "fill_with_liquid", "trickle_and_dribble"}
 _FSD50K_PARENTS = {
     *("alarm", "animal", "domestic_animals_and_pets", "domestic_sounds_and_home_sounds"),
-    *("door", "explosion", "glass", "liquid", "respiratory_sounds", "water"),
+    *("door", "explosion", "glass", "human_group_actions", "liquid", "respiratory_sounds", "water"),
 }
 
 _ALIASES = {alias: name for name, aliases in HOME_CLASSES.items() for alias in aliases}
@@ -58,7 +60,7 @@ def fsd50k_label(labels: Sequence[str]) -> str | None:
     """
     names = [plain_name(label) for label in labels]
     ours = [name for name in names if name in FSD50K_CLASSES]
-    if {"human_voice", "speech"} & {*names} or len({FSD50K_CLASSES[name] for name in ours}) > 1:
+    if _FSD50K_VOICES & {*names} or len({FSD50K_CLASSES[name] for name in ours}) > 1:
         return None
     if ours:
         return ours[0]
