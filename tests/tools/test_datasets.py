@@ -1,17 +1,19 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tools import layouts
-from tools.tones import hiss, write
+from tools.tones import hiss, tone_bundle, write
 
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.catalogue import DATASETS, data_credits, data_terms
 from earmuff_data.datasets.classes import HOME_CLASSES, class_of
 from earmuff_data.datasets.corpus import clip_audio, load_corpus
-from earmuff_data.datasets.splits import divide
+from earmuff_data.datasets.holdout import held_out, provenance
+from earmuff_data.datasets.splits import _draw, divide
 
 CLEAN = "path,label,split\nclips/a.wav,dog_bark,train\nclips/bébé.wav,baby_cry,val\n"
 
@@ -92,10 +94,62 @@ def test_a_clip_outside_the_class_folders_is_not_passed_over(tmp_path):
 
 
 @given(st.sets(st.text(max_size=5), min_size=3), st.sets(st.text(max_size=5)))
-def test_more_sources_never_move_a_trained_one_out(names, more):
+def test_more_sources_move_none_out_of_train_that_its_hash_put_there(names, more):
     before, after = divide(names), divide(names | more)
     assert set(before.values()) == {"train", "val", "test"}
-    assert all(after[name] == "train" for name in names if before[name] == "train")
+    moved = [name for name in names if before[name] == "train" != after[name]]
+    assert not moved or max(map(_draw, names)) < 0.3
+
+
+@pytest.mark.parametrize("folder", ["speech", "bell"])
+def test_what_was_trained_on_is_never_held_out_as_the_folder_grows(tmp_path, folder):
+    low = sorted(
+        name for name in map(str, range(99)) if _draw(f"{folder}/{name}") < 0.3 > _draw(name)
+    )
+    root, seeds = tmp_path / "sounds", count()
+
+    def grown(*sources):
+        for source in sources:
+            write(root / folder / source / f"{(seed := next(seeds))}.wav", hiss(0.1, seed))
+        return load_corpus([root])
+
+    def sources(corpus):
+        return {clip.path.parent.name for clip in corpus.events + corpus.speech}
+
+    trained = grown(*low[:3]).split("train")
+    bundle = tone_bundle(tmp_path / "model", provenance(trained))
+    corpus = grown(*low[:3], *"abcdef")
+    assert sources(trained) & sources(corpus.split("val", "test"))
+    for split in (None, "val", "test"):
+        assert not sources(trained) & sources(held_out(bundle, corpus, split)[0])
+
+
+def test_a_speaker_is_one_however_the_name_is_cased(tmp_path):
+    names = [
+        name for n in ["Ann", "Bo", "Cy", "Di", "Ed", "Zoë"] for name in (n, n.lower(), n.upper())
+    ]
+    rows = [f"{write(tmp_path / f'{i}.wav', hiss(0.1))},{name}" for i, name in enumerate(names)]
+    speech = load_corpus([manifest(tmp_path, "\n".join(["path,speaker", *rows]))]).speech
+    assert len({(clip.speaker, clip.split) for clip in speech}) == 6
+
+
+@pytest.mark.parametrize("header", ["path,split,source,label", "path,split,speaker,notes"])
+def test_a_source_or_speaker_in_two_splits_is_refused(tmp_path, header):
+    text = f"{header}\nclips/a.wav,val,Ann,dog\nclips/bébé.wav,test,ann,dog\n"
+    with pytest.raises(EarmuffError, match=r"'Ann' is in val \(.*a\.wav\) and in test"):
+        load_corpus([manifest(tmp_path, text)])
+
+
+def test_split_folders_may_share_a_files_name_but_not_a_source(tmp_path):
+    names = [f"{split}/{label}/1.wav" for split in ("train", "test") for label in ("dog", "speech")]
+    assert len(load_corpus([files(tmp_path, *names)]).split("test").speech) == 1
+    with pytest.raises(EarmuffError, match="'dog/rex' is in test"):
+        load_corpus([files(tmp_path, "train/dog/rex/1.wav", "test/dog/rex/2.wav")])
+
+
+def test_a_folder_with_an_everyday_name_is_not_credited_to_a_public_dataset(tmp_path):
+    corpus = load_corpus([files(tmp_path / "house", "bell/a.wav")])
+    assert "supplied by whoever" in data_credits(corpus.datasets)[0]
 
 
 @pytest.mark.parametrize(

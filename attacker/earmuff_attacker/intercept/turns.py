@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmuff.errors import EarmuffError
-from earmuff_data.datasets.tables import NoHeader, Row, read_table
+from earmuff_data.datasets.tables import CsvRow, NoHeader, read_table
 
 _COLUMNS = {
     "start": ("start", "onset", "begin"),
@@ -38,7 +38,7 @@ def read_turns(path: Path) -> list[Turn]:
     return [_turn(row) for row in rows]
 
 
-def _turn(row: Row) -> Turn:
+def _turn(row: CsvRow) -> Turn:
     try:
         start, end = (float(row.required(name).replace(",", ".")) for name in ("start", "end"))
     except ValueError as error:

@@ -10,13 +10,15 @@ from typing import Any
 
 from earmuff.bundle import Bundle
 from earmuff_data.datasets.catalogue import DATASETS
-from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip
+from earmuff_data.datasets.clips import Clip
+from earmuff_data.datasets.corpus import Corpus, EventClip
+from earmuff_data.datasets.splits import group_of
 
 
 def provenance(corpus: Corpus, parent: Bundle | None = None) -> dict[str, list[str]]:
     """What a recipe's `data` records of the clips trained on, with those of the parent bundle."""
     before = _data(parent) if parent else {}
-    loose = [_digest(clip) for clip in corpus.events if _is_loose(clip)]
+    loose = [_digest(clip) for clip in corpus.events + corpus.speech if _is_loose(clip)]
     return {
         "datasets": sorted({*corpus.datasets, *before.get("datasets", ())}),
         "loose_clips": sorted({*loose, *before.get("loose_clips", ())}),
@@ -27,16 +29,20 @@ def held_out(bundle: Bundle, corpus: Corpus, split: str | None = None) -> tuple[
     """The clips of a split, or of `all`, and the name of the selection.
 
     The default is `val`, and with it every loose clip that the bundle cannot have learnt from.
-    Loose sounds that it learnt from count as `train`.
+    Loose sources and speakers that it learnt from count as `train`, wherever they fall today.
     """
     if split == "all":
         return corpus, split
     learnt = _learnt(bundle, corpus)
-    corpus = replace(corpus, events=tuple(c for c in corpus.events if c not in learnt))
+    corpus = replace(
+        corpus,
+        events=tuple(clip for clip in corpus.events if clip not in learnt),
+        speech=tuple(clip for clip in corpus.speech if clip not in learnt),
+    )
     if split is not None:
         return corpus.split(split), split
 
-    def fresh(clip: EventClip | SpeechClip) -> bool:
+    def fresh(clip: Clip) -> bool:
         return _is_loose(clip) and (
             isinstance(clip, EventClip) or not _may_know(bundle, clip.dataset)
         )
@@ -62,18 +68,20 @@ def _data(bundle: Bundle) -> dict[str, Any]:
     return bundle.manifest.recipe.get("data", {})
 
 
-def _is_loose(clip: EventClip | SpeechClip) -> bool:
+def _is_loose(clip: Clip) -> bool:
     return not clip.split_given and clip.dataset not in DATASETS
 
 
-def _digest(clip: EventClip) -> str:
+def _digest(clip: Clip) -> str:
     with clip.path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:12]
 
 
-def _learnt(bundle: Bundle, corpus: Corpus) -> set[EventClip]:
+def _learnt(bundle: Bundle, corpus: Corpus) -> set[Clip]:
     digests = set(_data(bundle).get("loose_clips", ()))
-    return {c for c in corpus.events if digests and _is_loose(c) and _digest(c) in digests}
+    loose = [clip for clip in corpus.events + corpus.speech if digests and _is_loose(clip)]
+    groups = {(clip.dataset, group_of(clip)) for clip in loose if _digest(clip) in digests}
+    return {clip for clip in loose if (clip.dataset, group_of(clip)) in groups}
 
 
 def _may_know(bundle: Bundle, dataset: str) -> bool:

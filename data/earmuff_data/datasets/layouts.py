@@ -8,7 +8,7 @@ from earmuff.errors import EarmuffError
 from earmuff.text.names import plain_name
 from earmuff_data.datasets import official
 from earmuff_data.datasets.clips import Clip, EventClip, SpeechClip
-from earmuff_data.datasets.manifests import SPEECH, read_manifest
+from earmuff_data.datasets.manifests import SPEECH, dataset_name, read_manifest
 from earmuff_data.datasets.splits import SPLIT_NAMES, with_splits
 from earmuff_data.datasets.tables import NoHeader
 
@@ -67,7 +67,7 @@ def _read_class_folders(root: Path) -> Iterator[Clip]:
     parts = [(root, "")]
     if folders and all(f.name.casefold() in SPLIT_NAMES and _folders(f) for f in folders):
         parts = [(folder, SPLIT_NAMES[folder.name.casefold()]) for folder in folders]
-    dataset = root.resolve().name
+    dataset = dataset_name(root)
     for part, split in parts:
         paths, others = list_folder(part)
         report_skipped(part, others)
@@ -79,7 +79,8 @@ def _read_class_folders(root: Path) -> Iterator[Clip]:
                     " (`speech` for people talking), and give the folder above those"
                 )
             label = plain_name(names[0]) or names[0]
-            source = path.stem if len(names) == 2 else names[1]
+            # Files in two splits' folders may share a name, such as 1.wav, by chance.
+            source = names[1] if len(names) > 2 else f"{split}/{path.stem}".lstrip("/")
             if label == SPEECH:
                 yield SpeechClip(path, dataset, source, split)
             else:

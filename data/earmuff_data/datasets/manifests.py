@@ -10,7 +10,7 @@ from earmuff.errors import EarmuffError
 from earmuff.text.names import plain_name
 from earmuff_data.datasets.clips import Clip, EventClip, Response, SpeechClip
 from earmuff_data.datasets.splits import SPLIT_NAMES
-from earmuff_data.datasets.tables import Row, read_table
+from earmuff_data.datasets.tables import CsvRow, read_table
 
 SPEECH = "speech"
 """The label, or the class folder, whose clips are people talking."""
@@ -19,6 +19,7 @@ _UNKNOWN = dict.fromkeys(("", "n_a", "na", "nan", "null", "none", "unknown"), ""
 _SEXES = {"f": "F", "female": "F", "m": "M", "male": "M", "other": "", **_UNKNOWN}
 _YES_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 _RAISED_NAMES = {"ravdess": r"\d\d-\d\d-\d\d-02-", "emodb": r"\d\d\w\d\d[WFA]"}
+_EVERYDAY_NAMES = {"debian", "freesound", "house", "kde", "music", "nemo", "picked", "washrooms"}
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ T = TypeVar("T")
 def read_manifest(path: Path) -> list[Clip]:
     """Paths count from the manifest's folder. One named `val.csv` holds that split."""
     clips: dict[Path, Clip] = {}
-    dataset = path.resolve().parent.name
+    dataset = dataset_name(path.resolve().parent)
     split = SPLIT_NAMES.get(path.stem.casefold(), "")
     for row in read_table(path):
         clip = _clip(row, row["dataset"] or dataset, split)
@@ -35,6 +36,12 @@ def read_manifest(path: Path) -> list[Clip]:
     if not clips:
         raise EarmuffError(f"{path}: has no rows under its header; list the recordings in it")
     return list(clips.values())
+
+
+def dataset_name(folder: Path) -> str:
+    """A user's folder `house` is not the public dataset that goes by that name."""
+    name = folder.resolve().name
+    return f"{name} (a folder)" if name in _EVERYDAY_NAMES else name
 
 
 def read_responses(folder: Path) -> list[Response]:
@@ -52,7 +59,7 @@ def read_responses(folder: Path) -> list[Response]:
     ]
 
 
-def audio_path(row: Row, folder: Path, suffix: str = "") -> Path:
+def audio_path(row: CsvRow, folder: Path, suffix: str = "") -> Path:
     written = row.required("path").replace("\\", "/") + suffix
     for spelling in (written, unicodedata.normalize("NFD", written)):  # as macOS names files
         if (path := folder / spelling).is_file():
@@ -60,7 +67,7 @@ def audio_path(row: Row, folder: Path, suffix: str = "") -> Path:
     raise row.error(f"no file {folder / written}; correct the path, or delete the row")
 
 
-def fold_of(row: Row) -> int | None:
+def fold_of(row: CsvRow) -> int | None:
     if plain_name(row["fold"]) in _UNKNOWN:
         return None
     if not (number := re.fullmatch(r"(?:fold ?)?(\d{1,9})(?:[.,]0*)?", row["fold"].lower())):
@@ -68,7 +75,7 @@ def fold_of(row: Row) -> int | None:
     return int(number[1])
 
 
-def _clip(row: Row, dataset: str, default_split: str) -> Clip:
+def _clip(row: CsvRow, dataset: str, default_split: str) -> Clip:
     path, label = audio_path(row, row.table.parent), plain_name(row["label"])
     split = _choice(row, "split", SPLIT_NAMES | _UNKNOWN) or default_split
     source = row["source"] or row["path"].replace("\\", "/")
@@ -84,7 +91,7 @@ def _clip(row: Row, dataset: str, default_split: str) -> Clip:
     return SpeechClip(path, dataset, speaker, split, _choice(row, "sex", _SEXES), text, raised)
 
 
-def _choice(row: Row, column: str, choices: Mapping[str, T]) -> T:
+def _choice(row: CsvRow, column: str, choices: Mapping[str, T]) -> T:
     if (name := plain_name(row[column])) not in choices:
         usual = {str(value): key for key, value in reversed(list(choices.items())) if value != ""}
         listed = ", ".join(sorted(usual.values()))

@@ -33,7 +33,7 @@ class NoHeader(EarmuffError):
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     table: Path
     line: int
     cells: dict[str, str]
@@ -54,7 +54,7 @@ def read_table(
     path: Path,
     columns: Mapping[str, tuple[str, ...]] = COLUMNS,
     required: Sequence[set[str]] = ({"path", "label"}, {"path", "speaker"}),
-) -> list[Row]:
+) -> list[CsvRow]:
     """The rows under the header, with stripped cells, and without empty rows or comments.
 
     The header is the first row that has all the columns of one of the `required` sets.
@@ -100,12 +100,12 @@ def _places(header: list[str], columns: Mapping[str, tuple[str, ...]]) -> dict[s
 
 def _rows(
     path: Path, records: _Records, header: list[str], places: dict[str, int]
-) -> Iterator[Row]:
+) -> Iterator[CsvRow]:
     for line, cells in records:
         comment = "".join(cells[:1]).startswith("#") and not any(cells[1:])
         if comment or cells == header or not any(cell.strip("-:= \x1a") for cell in cells):
             continue
-        row = Row(path, line, {name: "".join(cells[i : i + 1]) for name, i in places.items()})
+        row = CsvRow(path, line, {name: "".join(cells[i : i + 1]) for name, i in places.items()})
         if any(cells[len(header) :]):
             raise row.error("has more cells than the header; quote a cell that holds a separator")
         if "\n" in row["path"] + row["label"] + row["speaker"]:
