@@ -20,7 +20,7 @@ from earmuff_cloud.access.certificates import Identity, server_identity
 from earmuff_cloud.access.checks import Refusal
 from earmuff_cloud.alerts.receivers import alert_jobs
 from earmuff_cloud.ingest import service as ingest
-from earmuff_cloud.ingest.models import load_models
+from earmuff_cloud.ingest.models import PastModels, load_models
 from earmuff_cloud.readers import watch
 from earmuff_cloud.settings import DEFAULT_HTTP, Settings
 from earmuff_cloud.state import Cloud
@@ -81,7 +81,8 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
             web_identity: Identity | None = Identity(path, path)
         else:
             web_identity = identity if login else None
-        server, status, port = _grpc_server(cloud, settings.listen, identity if tls else None)
+        past = PastModels(settings.data_dir, models.values())
+        server, status, port = _grpc_server(cloud, past, settings.listen, identity if tls else None)
         http = http._replace(port=web_socket.getsockname()[1])
         web = await start_web(cloud, web_socket, web_identity)
         await server.start()
@@ -122,13 +123,13 @@ def _needs_tls(settings: Settings, store: Store) -> bool:
 
 
 def _grpc_server(
-    cloud: Cloud, address: Address, identity: Identity | None
+    cloud: Cloud, past: PastModels, address: Address, identity: Identity | None
 ) -> tuple[grpc.aio.Server, health.aio.HealthServicer, int]:
     # A whole fleet reconnects at once when a replica dies; by default gRPC sheds all past 1000.
     backlog = [(f"grpc.server.max_pending_requests{end}", 20_000) for end in ("", "_hard_limit")]
     server = grpc.aio.server(options=[*SERVER_OPTIONS, *backlog])
     status, tls = health.aio.HealthServicer(), identity is not None
-    server.add_generic_rpc_handlers([ingest.Ingest(cloud, tls).handler()])
+    server.add_generic_rpc_handlers([ingest.Ingest(cloud, past, tls).handler()])
     add_EventsServicer_to_server(watch.Watch(cloud, login=tls), server)
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
     services = [ingest.SERVICE, watch.SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]

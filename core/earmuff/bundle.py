@@ -134,13 +134,13 @@ def load_bundle(model: Model = "home") -> Bundle:
             f"{model}: not a model bundle; give a folder that holds {MANIFEST},"
             f" or one of: {', '.join(shipped)}"
         )
-    bundle = Bundle(path.resolve(), _read_manifest(path / MANIFEST))
+    bundle = Bundle(path.resolve(), read_manifest(path / MANIFEST))
     for name in (ENCODER, CLASSIFIER):
         bundle.read(name)
     return bundle
 
 
-def _read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path) -> Manifest:
     try:
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Version).format_version

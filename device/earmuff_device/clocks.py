@@ -4,6 +4,8 @@ import hashlib
 import logging
 import math
 import os
+import sys
+import threading
 import time
 from collections import deque
 from contextlib import suppress
@@ -19,17 +21,20 @@ TICK_SECONDS = 0.25
 LEAD_SECONDS = 30.0
 """How far ahead of real time a pipe is read."""
 
-_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 _JITTER_SECONDS = 0.1
 _MARGIN_SECONDS = 0.2
 _REVIEW_SECONDS = 5.0
 _JUMP_US = 250_000
 _SKEW_US = 2_000_000
+_DOUBT_SECONDS = 3.0
+_LATEST_US = 7 * 10**15  # the year 2191
 
 
 def now() -> float:
     """Seconds on a clock that nobody sets."""
-    return time.clock_gettime(_STEADY)
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)  # which counts a suspend too
+    return time.monotonic()
 
 
 def next_tick(after: float) -> float:
@@ -50,6 +55,8 @@ class WallClock:
     def __init__(self) -> None:
         self._own_us = time.time_ns() // 1000 - round(now() * 1e6)
         self._cloud_us: int | None = None
+        self._doubted_since: float | None = None
+        self._lock = threading.Lock()
 
     def offset_us(self) -> int:
         before, wall_us, after = now(), time.time_ns() // 1000, now()
@@ -60,14 +67,29 @@ class WallClock:
         cloud_us = self._cloud_us
         return cloud_us if cloud_us and abs(cloud_us - self._own_us) > _SKEW_US else self._own_us
 
-    def hear(self, cloud_time_us: int, asked: float) -> None:
-        """Take the time that the cloud gave at some moment since `asked`."""
-        own_us = self._own_us
-        earliest, latest = (cloud_time_us - round(moment * 1e6) for moment in (now(), asked))
-        self._cloud_us = min(max(own_us, earliest), latest)
-        if self.offset_us() != self._own_us:
-            ahead = (self._own_us - self._cloud_us) / 1e6
-            log.warning("this clock is %+.0f s off the cloud's; using the cloud's", ahead)
+    def hear(self, cloud_time_us: int, asked: float | None = None) -> None:
+        """Take the time that the cloud gave at some moment, since `asked` if that is known.
+
+        A reply that was held up looks like a clock that was set back, so that takes several.
+        """
+        if not 0 <= cloud_time_us < _LATEST_US:
+            return
+        with self._lock:
+            before_us, heard_us = self.offset_us(), cloud_time_us - round(now() * 1e6)
+            if asked is not None:
+                heard_us = min(max(self._own_us, heard_us), cloud_time_us - round(asked * 1e6))
+            elif heard_us < before_us - _SKEW_US:
+                self._doubted_since = self._doubted_since or now()
+                if now() - self._doubted_since < _DOUBT_SECONDS:
+                    return
+            self._doubted_since = None
+            if abs(heard_us - before_us) > _SKEW_US:
+                self._cloud_us = heard_us
+                if self.offset_us() != self._own_us:
+                    ahead = (self._own_us - heard_us) / 1e6
+                    log.warning("this clock is %+.0f s off the cloud's; using the cloud's", ahead)
+            elif before_us == self._own_us:
+                self._cloud_us = heard_us
 
 
 class CaptureClock:

@@ -30,7 +30,7 @@ class Recording:
         self.windows = 0
         self._identity = identity
         self._live = settings.live
-        self._embedder = Embedder(settings.bundle, settings.degrade)
+        self._embedder = Embedder(settings.bundle, settings.degrade, only=settings.only)
         self._monitor = monitor
 
     def push(self, audio: Audio, last: bool = False) -> list[Stamped]:

@@ -1,5 +1,6 @@
-"""The process's dealings with the system: signals, the log and systemd's watchdog."""
+"""The process's dealings with the system: signals, the log, memory and systemd's watchdog."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -7,9 +8,16 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from types import FrameType
 
+log = logging.getLogger(__name__)
+
+SPEAKER = ContextVar("speaker", default="")
+"""What a log line begins with, where a process has several sources."""
+
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_MCL_CURRENT, _MCL_FUTURE, _MCL_ONFAULT = 1, 2, 4
 
 
 class _Stderr(logging.Handler):
@@ -18,7 +26,7 @@ class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
         with suppress(OSError):  # a log on a full disk must not stop the stream
-            sys.stderr.write(f"{prefix}{record.getMessage()}\n")
+            sys.stderr.write(f"{prefix}{SPEAKER.get()}{record.getMessage()}\n")
 
 
 def start_logging(level: str) -> None:
@@ -46,9 +54,26 @@ def catch_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
+def lock_memory() -> None:
+    """Keep audio off the disk: no page of this process may be swapped out or dumped."""
+    problem = "earmuff does that only on Linux; encrypt the swap file"
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # Under a finite limit the lock could succeed, and a later allocation fail. At 0 it is
+        # refused now, unless the process has CAP_IPC_LOCK, to which no limit applies.
+        _, most = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (most * (most == resource.RLIM_INFINITY), most))
+        if not ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT):
+            return
+        problem = "turn swap off, or lift `ulimit -l` as the systemd unit does"
+    log.warning("cannot lock the memory, so audio may reach swap; %s", problem)
+
+
 def notify(state: str) -> None:
     """Tell systemd, if it started this process: see sd_notify(3)."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
+    if sys.platform == "linux" and (address := os.environ.get("NOTIFY_SOCKET")):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
             name = "\0" + address[1:] if address.startswith("@") else address
             sender.sendto(state.encode(), socket.MSG_DONTWAIT, name)

@@ -1,30 +1,29 @@
 """What a device is told to do, and the checks made before it listens."""
 
-import fcntl
 import logging
 import math
-import os
-import re
 import shlex
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from earmuff.audio.files import STDIN
 from earmuff.audio.pcm import Pcm
 from earmuff.bundle import Bundle
+from earmuff.embedder import Embedder, stream_degradation
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Method
 from earmuff.verdict import Verdict, read_verdict
 from earmuff_device.link.connection import Link
+from earmuff_device.spool.folders import spool_folder
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The options of `earmuff device`; docs/device.md describes each."""
+    """The options of `earmuff device` for one source; docs/device.md describes each."""
 
     link: Link
     bundle: Bundle
@@ -35,6 +34,7 @@ class Settings:
     channel: int | None = None
     raw: Pcm | None = None
     degrade: Method | None = None
+    only: Sequence[str] | None = None
     allow_leaky: bool = False
     spool_mb: float = 100
     patience_seconds: float | None = None
@@ -53,66 +53,59 @@ class Settings:
 
     @property
     def spool_folder(self) -> Path:
-        name = re.sub(r"[^a-z0-9]+", "-", self.link.name.lower()).strip("-") or "device"
-        return self.state_dir / f"{name}.{self.link.identity(self.bundle.encoder_hash)}"
+        return spool_folder(self.state_dir, self.link, self.bundle)
 
 
 def is_pipe(file: str) -> bool:
     return file == STDIN or Path(file).is_fifo()
 
 
+def check_sources(sources: Sequence[Settings]) -> None:
+    """Refuse what is wrong with any source, before one of them listens."""
+    name, count = Counter(source.link.name for source in sources).most_common(1)[0]
+    if count > 1:
+        raise EarmuffError(f"{count} sources are named {name!r}; give each its own name")
+    for source in sources:
+        try:
+            if len(sources) > 1 and not source.live:
+                raise EarmuffError("one of several sources must be a microphone, camera or pipe")
+            check_audit(source)
+            Embedder(source.bundle, source.degrade, only=source.only)
+        except EarmuffError as error:
+            if len(sources) == 1:
+                raise
+            raise EarmuffError(f"{source.link.name}: {error}") from error
+
+
 def check_audit(settings: Settings) -> Verdict:
-    """The safe default: a model runs only if its audit shows that it hides speech."""
+    """The safe default: a model runs only as it was audited, and only if it passed."""
     bundle = settings.bundle
-    verdict = read_verdict(bundle)
+    verdict, remedy = read_verdict(bundle), "use a model that passed"
+    if verdict.status in ("missing", "stale"):
+        remedy = f"run `earmuff audit --model {shlex.quote(str(bundle.path))}`, {remedy}"
+    audited = dict.fromkeys([bundle.manifest.degradation.method, "none"])
+    if verdict.status == "passed" and settings.degrade not in (None, *audited):
+        covered = f"it covers --degrade {' and '.join(audited)}, not {settings.degrade}"
+        verdict, remedy = Verdict("missing", covered), "leave out --degrade"
     if verdict.status != "passed" and not settings.allow_leaky:
-        model = shlex.quote(str(bundle.path))
-        audit = "" if verdict.status == "failed" else f"run `earmuff audit --model {model}`, "
         raise EarmuffError(
             f"model {bundle.name} may give speech away: audit {verdict.status}"
-            f" ({verdict.headline}); {audit}use a model that passed, or give --allow-leaky"
+            f" ({verdict.headline}); {remedy}, or give --allow-leaky"
         )
     return verdict
 
 
-@contextmanager
-def claim_spool(settings: Settings) -> Iterator[Path]:
-    """Keep other processes out of this device's folder, and remove it if it ends up empty."""
-    folder = settings.spool_folder
-    # A cloud's first enrolment locks out plain text, and what was spooled meanwhile is still its.
-    plain = replace(settings, link=replace(settings.link, authority=b"")).spool_folder
-    if not folder.exists():
-        with suppress(OSError), _locked(plain):
-            plain.rename(folder)
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            stack.enter_context(_locked(folder))
-        except BlockingIOError as error:
-            raise EarmuffError(
-                f"a device named {settings.link.name!r} is already running here for this cloud;"
-                " stop it, or give this one another --name"
-            ) from error
-        except OSError:
-            pass  # the spool reports it, and works from memory
-        try:
-            yield folder
-        finally:
-            with suppress(OSError):
-                folder.rmdir()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def report_other_spools(folder: Path) -> None:
-    for other in folder.parent.glob(f"{folder.stem}.*"):
-        if other != folder and any(other.glob("*.codes")):
-            log.info("%s is a spool for another cloud or model, and is left alone", other)
+def announce(settings: Settings, waiting: int) -> None:
+    """Log the settings in force. `waiting` counts the windows in the spool."""
+    bundle, verdict = settings.bundle, check_audit(settings)
+    degradation = stream_degradation(bundle, settings.degrade)
+    log.info("device %s, to %s", settings.link.name, settings.link)
+    log.info("model %s (%.12s); degradation: %s", bundle.name, bundle.encoder_hash, degradation)
+    if settings.only is not None:
+        log.info("only these classes leave the device: %s", ", ".join(settings.only))
+    if verdict.status == "passed":
+        log.info("audit passed: %s", verdict.headline)
+    else:
+        log.warning("audit %s, but --allow-leaky is set: %s", verdict.status, verdict.headline)
+    left = f"; {waiting} windows are left from an earlier run" if waiting else ""
+    log.info("spool: up to %g MB in %s%s", settings.spool_mb, settings.spool_folder, left)

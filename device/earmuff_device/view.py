@@ -56,6 +56,7 @@ class Monitor:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         self._level_db = FLOOR_DB
+        self.zeros = False
         self._scores = [0.0] * len(bundle.labels)
         self._events: deque[str] = deque(maxlen=_EVENTS_SHOWN)
         self._last_fired: dict[str, int] = {}
@@ -77,12 +78,18 @@ class Monitor:
                     self._events.appendleft(f"{label} {time.strftime('%X')}")
                 self._last_fired[label] = index
 
-    def lines(self, link: str, stalled: bool) -> list[str]:
+    def lines(self, link: str, stalled: bool, name: str | None = None) -> list[str]:
+        """With a `name`, they are the two lines of one source among several."""
+        level = "only zeros: is it muted?" if self.zeros else level_meter(self._level_db)
+        level = "capture has stalled" if stalled else level
+        events = ", ".join(list(self._events)) or "none yet"
+        if name:
+            return [f"{name}: {link}", f"  {level}  events: {events}"]
         manifest = self._bundle.manifest
         scored = [row for row in zip(manifest.labels, self._scores, strict=True) if row[0] != OTHER]
         if len(scored) > _CLASSES_SHOWN:
             scored = sorted(scored, key=lambda row: -row[1])[:_CLASSES_SHOWN]
-        rows = [("level", "capture has stalled" if stalled else level_meter(self._level_db))]
+        rows = [("level", level)]
         for label, score in scored:
             rule = manifest.rule(label)
             if manifest.discrete:
@@ -91,6 +98,6 @@ class Monitor:
                 rows.append((label, f"{bar(score, rule.threshold)} {score:.2f}  {needs}"))
             else:
                 rows.append((label, f"{bar(score)} {score:.2f}"))
-        rows += [("link", link), ("events", ", ".join(list(self._events)) or "none yet")]
+        rows += [("link", link), ("events", events)]
         width = max(len(name) for name, _ in rows)
         return [f"{name:{width}}  {text}" for name, text in rows]

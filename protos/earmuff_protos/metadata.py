@@ -1,21 +1,29 @@
 """The metadata that opens a call, and the names that it may carry."""
 
 import unicodedata
+from typing import Literal, get_args
 
 DEVICE = "earmuff-device-bin"
 ENCODER = "earmuff-encoder"
+KIND = "earmuff-kind"
 AUTHORIZATION = "authorization"
 ACCEPTED = "earmuff-accepted"
 TIME_US = "earmuff-time-us"
 
 MAX_NAME_CHARACTERS = 64
 
+Kind = Literal["live", "replay", "backlog"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 Metadata = tuple[tuple[str, str | bytes], ...]
 
 
-def stream_metadata(device: str, encoder_hash: str, credential: str | None = None) -> Metadata:
+def stream_metadata(
+    device: str, encoder_hash: str, credential: str | None = None, kind: Kind | None = None
+) -> Metadata:
     """What a device sends to open its stream."""
     opening: Metadata = ((DEVICE, device.encode()), (ENCODER, encoder_hash))
+    if kind:
+        opening += ((KIND, kind),)
     return (*opening, (AUTHORIZATION, f"Bearer {credential}")) if credential else opening
 
 

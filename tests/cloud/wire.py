@@ -56,12 +56,12 @@ def channel(address: str, authority: bytes | None = None) -> grpc.Channel:
 class Link:
     """One stream. Leaving the block cuts it off without a goodbye."""
 
-    def __init__(self, address, bundle, name, credential=None, authority=None) -> None:
+    def __init__(self, address, bundle, name, credential=None, authority=None, kind=None) -> None:
         self._channel, self._outbox = channel(address, authority), queue.SimpleQueue()
         encoder = bundle if isinstance(bundle, str) else bundle.encoder_hash
         self.replies = self._channel.stream_stream("/earmuff.v1.Ingest/Stream")(
             iter(self._outbox.get, None),
-            metadata=stream_metadata(name, encoder, credential),
+            metadata=stream_metadata(name, encoder, credential, kind),
             timeout=120,
         )
         self.sent = self.acknowledged = 0

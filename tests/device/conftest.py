@@ -1,4 +1,9 @@
 import json
+import os
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
 
 import pytest
 from cloud_process import CloudProcess
@@ -30,6 +35,18 @@ def shared_cloud(tmp_path_factory, tones):
 @pytest.fixture
 def name(request):
     return request.node.name[5:].replace("[", "-").replace("]", "")[-60:].strip("_-")
+
+
+@pytest.fixture
+def patched(tmp_path):
+    """Code -> the environment of a process that runs it first."""
+
+    def environment(code: str) -> dict[str, str]:
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        (folder / "sitecustomize.py").write_text(textwrap.dedent(code))
+        return {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+
+    return environment
 
 
 @pytest.fixture

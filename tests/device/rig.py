@@ -1,6 +1,7 @@
 """A device as a real process, and a relay on loopback that can watch or cut its link."""
 
 import contextlib
+import itertools
 import json
 import socket
 import subprocess
@@ -11,10 +12,19 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
+from cloud.wire import api
 from tools.tones import HZ, RATE, hiss, tone
 
 import earmuff
+from earmuff.bundle import load_bundle
+from earmuff.pipeline.classifier import code_dtype
+from earmuff_device.clocks import WallClock
+from earmuff_device.link.connection import choose_link
+from earmuff_device.spool.folders import claim, spool_folder
+from earmuff_device.spool.outbox import Outbox, Stamped
 from earmuff_experiments.processes import PATIENCE_SECONDS, Process
+
+LIVE = ("--file", "-", "--raw", "s16le:16000")
 
 
 def scene(seconds: float = 6) -> np.ndarray:
@@ -46,6 +56,31 @@ def stored(cloud, name: str) -> list[tuple]:
         (row["label"], seconds(row["start"]), seconds(row["end"]), row["score"]) for row in rows
     ]
     return sorted(events, key=lambda event: event[1])
+
+
+def shown(cloud, name: str) -> tuple[str, str] | None:
+    """A device's state and model on the dashboard."""
+    found = api(cloud, "devices")["devices"]
+    return next(((d["state"], d["model"]) for d in found if d["name"] == name), None)
+
+
+def fill_spool(state_dir, address: str, name: str, model, codes: list[int]) -> None:
+    """What a device leaves that has been cut off until now: a code for each half second."""
+    bundle, link = load_bundle(model), choose_link(address, name, None)
+    folder, first_us = (
+        spool_folder(state_dir, link, bundle),
+        time.time_ns() // 1000 - len(codes) * 500_000,
+    )
+    packed = np.array(codes, code_dtype(bundle))
+    with claim(folder, link, bundle):
+        outbox = Outbox(folder, bundle, 10**8, WallClock())
+        windows = (
+            Stamped(b"earlier run 0001", i, first_us + i * 500_000, 0, code.tobytes(), False)
+            for i, code in enumerate(packed)
+        )
+        while batch := list(itertools.islice(windows, 10_000)):
+            outbox.put(batch, due=0)
+        outbox.close()
 
 
 def shifted(events: list[tuple], origin: float | None = None) -> list[tuple]:
@@ -81,7 +116,7 @@ class DeviceProcess(Process):
 
 
 class Relay:
-    """`traffic` gathers (time, whether from the device, bytes). While `cut`, bytes are lost."""
+    """`traffic` gathers (time, from the device?, bytes, connection). A `cut` loses bytes."""
 
     def __init__(self, cloud: str):
         self.traffic: list[tuple[float, bool, bytes]] = []
@@ -100,10 +135,10 @@ class Relay:
         self._close(self._listener)
         self.hang_up()
 
-    def messages(self, from_device: bool = True) -> list[tuple[float, bytes]]:
+    def messages(self, from_device: bool = True, connection: int = 0) -> list[tuple[float, bytes]]:
         """The gRPC messages of one plain-text connection, each with the time that it passed."""
         found, body, skip, frames = [], b"", 24 if from_device else 0, b""
-        for moment, _, data in [entry for entry in self.traffic if entry[1] == from_device]:
+        for moment, _, data, _ in [e for e in self.traffic if e[1::2] == (from_device, connection)]:
             frames, skip = frames + data[skip:], max(skip - len(data), 0)
             while len(frames) >= (end := 9 + int.from_bytes(frames[:3])):
                 body += frames[9:end] if frames[3] == 0 else b""  # HTTP/2's DATA
@@ -116,21 +151,22 @@ class Relay:
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
-            while near := self._listener.accept()[0]:
+            for number in itertools.count():
+                near = self._listener.accept()[0]
                 try:
                     far = socket.create_connection(self._cloud)
                 except OSError:
                     near.close()
                     continue
                 self._sockets += [near, far]
-                for ends in [(near, far, True), (far, near, False)]:
+                for ends in [(near, far, True, number), (far, near, False, number)]:
                     ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pass, args=ends, daemon=True).start()
 
-    def _pass(self, source, target, from_device) -> None:
+    def _pass(self, source, target, from_device, number) -> None:
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
-                self.traffic.append((time.time(), from_device, data))
+                self.traffic.append((time.time(), from_device, data, number))
                 if not self.cut:
                     target.sendall(data)
         self._close(target)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from cloud_process import earmuff
 from device.camera import start_camera
-from device.rig import stored
+from device.rig import LIVE, stored
 from tools.tones import RATE, hiss, tone, write
 
 from earmuff_experiments.processes import wait_until
@@ -87,6 +87,15 @@ def test_a_pipe_that_stalls_is_reported_and_systemd_is_told(tmp_path, device, re
     assert run.finish(signal.SIGINT) == 0
     assert "audit passed: hears only tones" in run.lines
     assert any("degradation: none" in line for line in run.lines)
+
+
+def test_a_source_of_zeros_is_named_on_the_device_and_not_on_the_wire(device, relay, patched):
+    env = patched("from earmuff_device.sources import live; live.ZEROS_SECONDS = 0.5")
+    run = device(relay.address, *LIVE, env=env)
+    run.feed(np.r_[np.zeros(RATE), hiss(0.2), np.zeros(RATE)])
+    assert run.finish() == 0
+    assert run.log.count("standard input gives only zeros") == 1
+    assert not stall_reports(relay)
 
 
 def test_the_terminal_shows_level_scores_link_and_events(device, shared_cloud):

@@ -14,9 +14,8 @@ from click.testing import CliRunner
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
 from earmuff_cli.main import main
-from earmuff_device import device as device_module
-from earmuff_device import service
-from earmuff_device.clocks import now
+from earmuff_device import service, supervisor, tasks
+from earmuff_device.clocks import WallClock, now
 from earmuff_device.link.connection import choose_link
 from earmuff_device.settings import Settings
 from earmuff_device.sources import live
@@ -32,7 +31,8 @@ UNIT = Path(__file__).parents[2] / "device/earmuff-device.service"
 def settle(tmp_path, monkeypatch, tones):
     """Returns the settings that a command line comes to, or else its error."""
     settled = []
-    monkeypatch.setattr(device_module, "run_device", lambda settings, _: settled.append(settings))
+    monkeypatch.setattr(supervisor, "run_sources", lambda sources, _: settled.extend(sources))
+    monkeypatch.setattr(tasks, "leave", lambda status: None)
     monkeypatch.setattr(service, "start_logging", lambda level: None)
 
     def run(toml: str, *arguments: str, **env: str):
@@ -103,13 +103,13 @@ def test_overflows_are_counted_and_a_long_one_shifts_no_time(tmp_path, monkeypat
     arrivals = [start + n / 10 + (7 if n >= 40 else 0) for n in range(60)]
     blocks = [Block(piece, arrival, n in (20, 40)) for n, arrival in enumerate(arrivals)]
     monkeypatch.setattr(live, "pipe_blocks", lambda *_: iter(blocks))
-    link, outbox = choose_link(None, "kitchen", None), Outbox(tmp_path, 1, 10**6)
-    settings = Settings(link=link, bundle=load_bundle(tones), state_dir=tmp_path, files=("-",))
+    link, bundle = choose_link(None, "kitchen", None), load_bundle(tones)
+    outbox = Outbox(tmp_path, bundle, 10**6, WallClock())
+    settings = Settings(link=link, bundle=bundle, state_dir=tmp_path, files=("-",))
     source = live.Live(settings, outbox, threading.Event(), None)
     with caplog.at_level(logging.WARNING):
         source.run()
-    outbox.release()
-    firsts = [window.start_us for _, window in outbox.read(START, 99) if window.index == 0]
+    firsts = [w.start_us for _, w in outbox.read(START, outbox.spool.end, 99) if w.index == 0]
     assert source.gaps == 2
     assert caplog.text.count("capture lost samples") == 1
     assert np.diff(firsts) / 1e6 == pytest.approx([11])

@@ -4,19 +4,20 @@ import shutil
 import signal
 import socket
 import threading
+import time
 
+import numpy as np
 import pytest
 from cloud_process import CloudProcess
-from device.rig import classified, scene, shifted, stored
-from tools.tones import hiss, write
+from device.rig import LIVE, classified, scene, shifted, stored
+from tools.tones import hiss, tone, write
 
 from earmuff.bundle import load_bundle
-from earmuff_device.link import uplink
+from earmuff_device.clocks import WallClock
+from earmuff_device.link import call, uplink
 from earmuff_device.link.connection import choose_link
 from earmuff_device.spool.outbox import Outbox, Stamped
 from earmuff_experiments.processes import wait_until
-
-LIVE = ("--file", "-", "--raw", "s16le:16000")
 
 
 @pytest.fixture
@@ -78,7 +79,6 @@ def test_the_device_is_killed_during_an_outage(
     replay = ["--fast", "--file", quiet_file]
     strangers = [
         device(relay.address, *replay, "--name", "neighbour"),
-        device(relay.address, *replay, "--model", "undefended", "--allow-leaky", "--json"),
         device(shared_cloud.address, *replay),
     ]
     for stranger in strangers:
@@ -138,18 +138,42 @@ def test_a_damaged_spool_is_reported_and_streaming_goes_on(
 
 
 def test_a_call_that_goes_silent_is_made_again(tmp_path, monkeypatch, relay, name, tones):
-    outbox = Outbox(tmp_path, 1, 10**6)
+    outbox = Outbox(tmp_path, load_bundle(tones), 10**6, WallClock())
     link = choose_link(relay.address, name, None)
-    sender = uplink.Uplink(link, load_bundle(tones).encoder_hash, outbox, live=True)
+    sender = uplink.Uplink(link, outbox, live=True)
     thread = threading.Thread(target=sender.run, daemon=True)
     thread.start()
     wait_until(lambda: sender.connected)
     relay.cut = True
     outbox.put([Stamped(b"r" * 16, 0, 10**15, 0, b"\0", live=False)], due=0)
     wait_until(relay.messages)
-    monkeypatch.setattr(uplink, "SILENCE_SECONDS", 0)
+    monkeypatch.setattr(call, "SILENCE_SECONDS", 0)
     sender.watch()
     relay.cut = False
     outbox.finish()
     wait_until(lambda: not thread.is_alive())
     assert not len(outbox)
+
+
+def test_times_are_right_after_both_clocks_are_set(
+    tmp_path, monkeypatch, patched, device, name, tones
+):
+    slow = tmp_path / "slow"
+    slow.touch()
+    env = patched(f"""
+        import os, time
+        true_ns = time.time_ns
+        time.time_ns = lambda: true_ns() - 86400 * 10**9 * os.path.exists({str(slow)!r})
+        time.time = lambda: time.time_ns() / 1e9
+    """)
+    monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
+    with CloudProcess(tmp_path / "cloud", "--model", tones) as cloud:
+        run = device(cloud.address, *LIVE)
+        run.feed(np.r_[tone(500, 1), hiss(1)])
+        ((_, before, *_),) = wait_until(lambda: stored(cloud, name))
+        slow.unlink()
+        run.feed(np.r_[hiss(3), tone(3000, 1), hiss(0.5)])
+        assert run.finish() == 0, run.log
+        after = stored(cloud, name)[-1][1]
+    assert [time.time() - before, time.time() - after] == pytest.approx([86400, 0], abs=60)
+    assert "trying again" not in run.log

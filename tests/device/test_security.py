@@ -1,11 +1,13 @@
 """Who may speak to a cloud, and which models a device will run."""
 
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from cloud_process import CloudProcess, earmuff
-from device.rig import scene, stored
+from device.rig import LIVE, scene, stored
 
 from earmuff.errors import EarmuffError
 from earmuff_device.link.connection import choose_link
@@ -120,3 +122,28 @@ def test_a_model_without_a_passed_audit_needs_allow_leaky(
         allowed = device(relay.address, *options, "--allow-leaky")
         assert allowed.finish() == 0
         assert "Warning: audit failed, but --allow-leaky is set: hears only tones" in allowed.lines
+
+
+def test_a_degradation_outside_the_audit_needs_allow_leaky(device, shared_cloud, scene_file):
+    options = [shared_cloud.address, "--degrade", "replace", "--fast", "--file", scene_file]
+    assert "not replace); leave out --degrade, or give --allow-leaky" in refusal(device(*options))
+    allowed = device(*options, "--allow-leaky")
+    assert allowed.finish() == 0
+    assert "Warning: audit missing" in allowed.log
+    assert "audit passed" not in allowed.log
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_memory_is_locked_or_the_device_says_that_it_is_not(program, device, shared_cloud, allowed):
+    if allowed and os.geteuid():
+        pytest.skip("only root may lock so much memory")
+    unprivileged = [program("setpriv"), "--bounding-set=-ipc_lock"] if not os.geteuid() else []
+    limited = [program("prlimit"), "--memlock=65536", *unprivileged]
+    run = device(shared_cloud.address, *LIVE, before=[] if allowed else limited)
+    run.wait_for("listening")
+    status = Path(f"/proc/{run.pid}/status").read_text()
+    locked_kb, anonymous_kb = (
+        int(status.split(f"{k}:")[1].split()[0]) for k in ("VmLck", "RssAnon")
+    )
+    assert (locked_kb >= anonymous_kb) == allowed
+    assert ("cannot lock the memory" in run.log) != allowed

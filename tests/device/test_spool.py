@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
-from earmuff_device.clocks import CaptureClock, Metronome, now
+from earmuff_device import clocks
+from earmuff_device.clocks import CaptureClock, Metronome, WallClock, now
 from earmuff_device.spool import outbox as outbox_module
 from earmuff_device.spool.outbox import Outbox, Stamped
 from earmuff_device.spool.queue import START, Spool
@@ -40,7 +42,7 @@ def test_what_is_not_acknowledged_stays_in_order_or_is_counted(tmp_path_factory,
             spool.append(records(range(made, made + count)))
             expected, made = expected + list(range(made, made + count)), made + count
         elif step == "ack" and (found := spool.read(START, spool.end, count)):
-            spool.acknowledge(found[-1][0])
+            spool.acknowledge(START, found[-1][0])
             expected = expected[len(found) :]
         elif step != "ack":
             if step == "close":
@@ -99,38 +101,80 @@ def test_records_wait_in_memory_until_the_disk_takes_them(tmp_path, caplog):
     assert waiting(Spool(spool.folder, 4, 800)) == list(range(41))
 
 
+@pytest.fixture
+def open_outbox(tmp_path, tones):
+    return lambda: Outbox(tmp_path, load_bundle(tones), 10**6, WallClock())
+
+
 def put_live_window(outbox):
     outbox.put([Stamped(bytes(16), 0, round(now() * 1e6), 0, b"\0", live=True)], due=0)
 
 
 def seconds_ago(outbox):
-    outbox.release()
-    return [time.time() - window.start_us / 1e6 for _, window in outbox.read(START, 9)]
+    return [time.time() - w.start_us / 1e6 for _, w in outbox.read(START, outbox.spool.end, 9)]
 
 
 @pytest.mark.parametrize("reboot", [False, True])
-def test_times_survive_a_clock_that_is_set_after_boot(tmp_path, monkeypatch, reboot):
+def test_times_survive_a_clock_that_is_set_after_boot(open_outbox, monkeypatch, reboot):
     true_ns = time.time_ns
     with monkeypatch.context() as unset:
         unset.setattr(time, "time_ns", lambda: true_ns() - YEAR_NS)
-        outbox = Outbox(tmp_path, 1, 10**6)
+        outbox = open_outbox()
         put_live_window(outbox)
     put_live_window(outbox)
     if reboot:
         monkeypatch.setattr(outbox_module, "boot_tag", lambda: 7)
         monkeypatch.setattr(time, "time_ns", lambda: true_ns() - 2 * YEAR_NS)
-        outbox = Outbox(tmp_path, 1, 10**6)
+        outbox = open_outbox()
     assert seconds_ago(outbox) == pytest.approx([0, 0], abs=60)
 
 
-def test_a_clock_that_is_never_set_gives_way_to_the_clouds(tmp_path, monkeypatch):
+def test_a_clock_that_is_never_set_gives_way_to_the_clouds(open_outbox, monkeypatch):
     true_ns = time.time_ns
     monkeypatch.setattr(time, "time_ns", lambda: true_ns() - YEAR_NS)
-    outbox = Outbox(tmp_path, 1, 10**6)
+    outbox = open_outbox()
     put_live_window(outbox)
     assert seconds_ago(outbox)[0] > 1e7
     outbox.wall.hear(true_ns() // 1000, asked=now())
     assert seconds_ago(outbox) == pytest.approx([0], abs=60)
+
+
+def test_replies_that_were_held_up_set_no_clock_back(monkeypatch):
+    wall, moment = WallClock(), now()
+    right = wall.offset_us()
+
+    def hear(after, cloud_seconds):
+        monkeypatch.setattr(clocks, "now", lambda: moment + after)
+        monkeypatch.setattr(time, "time_ns", lambda: round((moment + after) * 1e9) + right * 1000)
+        wall.hear(round((moment + cloud_seconds) * 1e6) + right)
+        return round((wall.offset_us() - right) / 1e6)
+
+    assert {hear(30, sent) for sent in range(0, 31, 2)} == {0}
+    assert [hear(t, t - 600) for t in (32, 34, 36)] == [0, 0, -600]
+    assert hear(38, 38) == 0
+    assert hear(40, 1e12) == 0
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(0, 1500), st.integers(0, 1100)), max_size=4))
+def test_overtaking_keeps_every_window_once_and_the_identity_of_any_that_left(
+    tmp_path_factory, tones, outages
+):
+    folder, bundle = tmp_path_factory.mktemp("spool"), load_bundle(tones)
+    outbox, made, left = Outbox(folder, bundle, 10**6, WallClock()), 0, {}
+    for count, unacknowledged in outages:
+        outbox.put([Stamped(b"r" * 16, made + i, 0, 0, b"\0", False) for i in range(count)], 0)
+        made += count
+        outbox.overtake()
+        assert len(outbox) - outbox.backlog <= outbox_module.IN_ORDER_WINDOWS
+        for _, window in outbox.read(outbox.backlog_end, outbox.spool.end, unacknowledged):
+            left[window.index] = window.recording
+    reopened = Outbox(folder, bundle, 10**6, WallClock())
+    windows = [window for _, window in reopened.read(START, reopened.spool.end, 10**6)]
+    assert [window.index for window in windows] == list(range(made))
+    assert all(windows[index].recording == recording for index, recording in left.items())
+    waiting = outbox.backlog
+    assert not {w.recording for w in windows[:waiting]} & {w.recording for w in windows[waiting:]}
 
 
 def play(arrivals):

@@ -49,7 +49,8 @@ _STRONGEST_FIRST = (
 @click.option("--name", help="[default: the enrolment's, else the host's name]")
 @options.model
 @options.degrade
-@click.option("--allow-leaky", is_flag=True, help="Run a model that has not passed its audit.")
+@options.only
+@click.option("--allow-leaky", is_flag=True, help="Run a model or setting that no audit passed.")
 @options.channel
 @options.raw
 @click.option(
@@ -91,6 +92,7 @@ def command(
     name: str | None,
     model: str,
     degrade: "Method | None",
+    only: list[str] | None,
     allow_leaky: bool,
     channel: int | None,
     raw: str | None,
@@ -111,10 +113,11 @@ def command(
 
     from earmuff.audio.pcm import Pcm
     from earmuff.bundle import load_bundle
-    from earmuff_device.device import run_device
     from earmuff_device.link.connection import choose_link
     from earmuff_device.service import start_logging
     from earmuff_device.settings import Settings
+    from earmuff_device.supervisor import run_sources
+    from earmuff_device.tasks import leave
 
     start_logging(log_level)
     settings = Settings(
@@ -127,6 +130,7 @@ def command(
         channel=channel,
         raw=Pcm.parse(raw) if raw else None,
         degrade=degrade,
+        only=only,
         allow_leaky=allow_leaky,
         spool_mb=spool_mb,
         patience_seconds=patience,
@@ -138,7 +142,7 @@ def command(
             start = datetime.fromtimestamp(start_us / 1e6, UTC).isoformat()
             print(json.dumps({"file": file, "start": start, "windows": windows}), flush=True)
 
-    sys.exit(run_device(settings, on_file))
+    leave(run_sources([settings], on_file))
 
 
 def _choose_source(

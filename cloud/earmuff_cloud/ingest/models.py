@@ -1,13 +1,19 @@
 """The bundles that a cloud serves, found by their encoder's hash."""
 
 from collections.abc import Iterable
+from pathlib import Path
+
+import structlog
 
 from earmuff.bundle import MANIFEST, SHIPPED, Bundle, load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes, event_scores
 from earmuff.pipeline.gate import OTHER
+from earmuff.retired import RETIRED, bundles_in, retire
 
 _REMEMBERED_CODES = 4096
+
+log = structlog.get_logger()
 
 
 class Model:
@@ -47,3 +53,33 @@ def load_models(extra: Iterable[str]) -> dict[str, Model]:
         name = f"{bundle.name}-{encoder_hash[:8]}" if taken else bundle.name
         models[encoder_hash] = Model(bundle, name)
     return models
+
+
+class PastModels:
+    """Classifiers for what a device spooled before its model was replaced.
+
+    One that an earlier release shipped also serves devices that have not been upgraded. One that
+    the operator has dropped serves only backlogs.
+    """
+
+    def __init__(self, data_dir: Path, served: Iterable[Model]) -> None:
+        folder = data_dir / "models"
+        self._released = {bundle.encoder_hash: bundle for bundle in bundles_in(RETIRED)}
+        self._all = {bundle.encoder_hash: bundle for bundle in bundles_in(folder)} | self._released
+        self._loaded: dict[str, Model] = {}
+        try:
+            data_dir.mkdir(0o700, parents=True, exist_ok=True)
+            for bundle in (model.bundle for model in served):
+                if bundle.encoder_hash not in self._all and bundle.path.parent != SHIPPED.resolve():
+                    retire(bundle, folder)
+        except OSError as error:
+            log.warning("cannot keep the classifiers", folder=str(folder), cause=error.strerror)
+
+    def find(self, encoder_hash: str, backlog: bool) -> Model | None:
+        bundle = (self._all if backlog else self._released).get(encoder_hash)
+        if bundle and encoder_hash not in self._loaded:
+            try:
+                self._loaded[encoder_hash] = Model(bundle, bundle.name)
+            except EarmuffError as error:
+                log.warning("a past model is damaged", cause=str(error))
+        return self._loaded.get(encoder_hash) if bundle else None

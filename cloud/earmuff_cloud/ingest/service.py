@@ -15,6 +15,7 @@ from grpc.aio import ServicerContext
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import WINDOW_SECONDS
 from earmuff_cloud.access.checks import Refusal, admit_device
+from earmuff_cloud.ingest.models import PastModels
 from earmuff_cloud.ingest.streams import Stream
 from earmuff_cloud.ingest.writer import MAX_WAITING_MESSAGES, TICK_SECONDS
 from earmuff_cloud.settings import BURST_WINDOWS, MAX_WINDOWS_PER_SECOND
@@ -51,7 +52,8 @@ async def refusing(cloud: Cloud, context: ServicerContext) -> AsyncIterator[None
 
 
 class Ingest:
-    def __init__(self, cloud: Cloud, tls: bool) -> None:
+    def __init__(self, cloud: Cloud, past: PastModels, tls: bool) -> None:
+        self._past = past
         self._cloud = cloud
         self._tls = tls
 
@@ -63,8 +65,9 @@ class Ingest:
     async def _serve(self, _: Any, context: ServicerContext) -> None:
         async with refusing(self._cloud, context):
             stream = await self._admit(dict(context.invocation_metadata() or ()))
-            self._cloud.streams.add(stream)
-            log.info("device connected", device=stream.device, model=stream.model.name)
+            await self._cloud.streams.add(stream)
+            who = {"device": stream.device, "kind": stream.kind}
+            log.info("device connected", **who, model=stream.model.name)
             reader = asyncio.create_task(self._read(stream, context))
             try:
                 accepted = (metadata.ACCEPTED, "1"), (metadata.TIME_US, str(now_us()))
@@ -75,7 +78,7 @@ class Ingest:
             finally:
                 reader.cancel()
                 self._cloud.streams.remove(stream)
-                log.info("device left", device=stream.device, windows=stream.received)
+                log.info("device left", **who, windows=stream.received)
             if refusal := stream.ended.result():
                 raise refusal
 
@@ -88,13 +91,18 @@ class Ingest:
             admit_device, self._cloud.store, name, opening.get(metadata.AUTHORIZATION), self._tls
         )
         encoder = opening.get(metadata.ENCODER, "")
-        if encoder not in self._cloud.models:
+        kind = opening.get(metadata.KIND)
+        if kind not in (None, *metadata.KINDS):
+            expected = f"{metadata.KIND} is one of {', '.join(metadata.KINDS)}"
+            raise Refusal(StatusCode.INVALID_ARGUMENT, f"{expected}, but got {kind[:20]!r}")
+        model = self._cloud.models.get(encoder) or self._past.find(encoder, kind == "backlog")
+        if not model:
             raise Refusal(
                 StatusCode.FAILED_PRECONDITION,
                 f"the cloud has no classifier for encoder {encoder[:12]!r};"
                 " start it with --model and the bundle that the device uses",
             )
-        return Stream(name, self._cloud.models[encoder], credential)
+        return Stream(name, model, credential, kind)
 
     async def _acknowledge(self, stream: Stream, context: ServicerContext) -> None:
         """When replies leave depends on when messages came, never on what they held."""
@@ -105,14 +113,14 @@ class Ingest:
             await asyncio.wait([stream.ended], timeout=due - time.monotonic())
             if stream.ended.done():
                 break
-            await context.write(Ack(count=stream.durable))
+            await context.write(Ack(count=stream.durable, time_us=now_us()))
             if stream.received - counted >= FAST_WINDOWS:
                 fast_until = due + ACK_SECONDS
             counted = stream.received
         await asyncio.sleep(2 * TICK_SECONDS)
         while stream.durable < stream.received:
             await asyncio.sleep(2 * TICK_SECONDS)
-        await context.write(Ack(count=stream.durable))
+        await context.write(Ack(count=stream.durable, time_us=now_us()))
 
     async def _read(self, stream: Stream, context: ServicerContext) -> None:
         writer, paid_until = self._cloud.writer, 0.0

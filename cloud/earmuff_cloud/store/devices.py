@@ -60,6 +60,7 @@ class Report(NamedTuple):
     model: str
     labels: list[str]
     connected: bool = False
+    replay: bool = False
 
 
 _labels = msgspec.json.Decoder(list[str])
@@ -111,15 +112,15 @@ def report(store: Store, revisions: Revisions, replica: str, reports: list[Repor
     """Save states, and return who went offline.
 
     A device belongs to the replica that it connected to last, so the end of a stream that it
-    abandoned elsewhere does not show it as offline.
+    abandoned elsewhere does not show it as offline. A replay takes no device from another replica.
     """
     known = find_devices(store, [new.name for new in reports])
     changed = []
     for new in reports:
         old = known.get(new.name)
         owner = None if new.state == "offline" else replica
-        if old and not new.connected:
-            elsewhere = old.replica not in (None, replica)
+        elsewhere = old and old.replica not in (None, replica)
+        if old and (not new.connected or (new.replay and elsewhere)):
             retired = old.state == "forgotten" and new.state != "online"
             if elsewhere or retired or (old.state, old.replica) == (new.state, owner):
                 continue

@@ -24,6 +24,7 @@ _ENROLL = "run `earmuff enroll NAME` on the cloud, and give what it prints to --
 _LONGEST_ENROLLMENT = 64 << 10
 _NOT_ALLOWED = {grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED}
 _REFUSALS = {
+    grpc.StatusCode.ALREADY_EXISTS,
     grpc.StatusCode.FAILED_PRECONDITION,
     grpc.StatusCode.INVALID_ARGUMENT,
     grpc.StatusCode.OUT_OF_RANGE,
@@ -37,8 +38,15 @@ class Failure:
     """Why a call ended. Trying again does not help if it was `refused`, nor ever if `barred`."""
 
     message: str
-    refused: bool = False
-    barred: bool = False
+    code: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE
+
+    @property
+    def barred(self) -> bool:
+        return self.code in _NOT_ALLOWED
+
+    @property
+    def refused(self) -> bool:
+        return self.code in _NOT_ALLOWED | _REFUSALS
 
 
 @dataclass(frozen=True)
@@ -68,9 +76,9 @@ class Link:
     def explain(self, code: grpc.StatusCode, details: str) -> Failure:
         details = " ".join("".join(c if c.isprintable() else " " for c in details).split())[:400]
         if code in _NOT_ALLOWED | _REFUSALS:
-            message = f"the cloud at {self.cloud} refused this device: {details}"
-            return Failure(message, True, code in _NOT_ALLOWED)
-        return self.unreachable(details or code.name)
+            return Failure(f"the cloud at {self.cloud} refused this device: {details}", code)
+        silent = code == grpc.StatusCode.CANCELLED
+        return self.unreachable("it stopped answering" if silent else details)
 
     def unreachable(self, cause: str) -> Failure:
         """gRPC has one status for a dead cloud and a failed handshake, so both get a remedy."""

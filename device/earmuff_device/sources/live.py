@@ -18,6 +18,13 @@ log = logging.getLogger(__name__)
 STALL_SECONDS = 3.0
 """Capture has stalled when no samples come for this long. Their values play no part."""
 
+ZEROS_SECONDS = 10.0
+"""A source of zeros is logged after so long, but only once a day, and its end never.
+
+A noise gate gives zeros exactly when nobody speaks, and a log may travel.
+"""
+
+_ZEROS_REPORT_SECONDS = 86_400.0
 _HUNG_SECONDS = 60.0
 _GAP_REPORT_SECONDS = 60.0
 _POLL_SECONDS = 0.4
@@ -32,7 +39,7 @@ class Live:
         self._settings, self._outbox, self._stop, self._monitor = settings, outbox, stop, monitor
         self._recording: Recording | None = None
         self._clock, self._metronome = CaptureClock(0), Metronome()
-        self._next_gap_report = 0.0
+        self._next_gap_report = self._next_zeros_report = self._zeros_seconds = 0.0
         self.gaps = 0
         self.last_turn = now()
         rate, channel = settings.bundle.sample_rate, settings.channel
@@ -78,6 +85,7 @@ class Live:
         moment = self._clock.advance(seconds, block.arrival)
         if moment > now():
             self._stop.wait(moment - now())
+        self._count_zeros(block, seconds)
         self._recording.start_us = round(self._clock.start * 1e6)
         if windows := self._recording.push(block.audio):
             self._metronome.observe(windows[0].number, moment)
@@ -97,6 +105,19 @@ class Live:
         if now() >= self._next_gap_report:
             log.warning("capture lost samples (gaps so far: %d); is the machine busy?", self.gaps)
             self._next_gap_report = now() + _GAP_REPORT_SECONDS
+
+    def _count_zeros(self, block: Block, seconds: float) -> None:
+        self._zeros_seconds = 0 if block.audio.any() else self._zeros_seconds + seconds
+        dead = self._zeros_seconds >= ZEROS_SECONDS
+        if self._monitor:
+            self._monitor.zeros = dead
+        if dead and now() >= self._next_zeros_report:
+            log.warning(
+                "%s gives only zeros, which the cloud takes for a quiet room; check that it is not"
+                " muted or gated, and that this program may record",
+                self.source,
+            )
+            self._next_zeros_report = now() + _ZEROS_REPORT_SECONDS
 
     def _stall(self, reader: Reader) -> None:
         if not self._outbox.stalled:

@@ -1,7 +1,6 @@
 """Live audio, read by a thread of its own so that a source that hangs can be reported."""
 
 import queue
-import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from earmuff.audio.channels import PIECE_SECONDS
 from earmuff.audio.files import mono_blocks, open_audio
 from earmuff.audio.pcm import Pcm
 from earmuff_device.clocks import LEAD_SECONDS, now
+from earmuff_device.tasks import Task
 
 
 class Block(NamedTuple):
@@ -28,10 +28,7 @@ class Reader:
     def __init__(self, blocks: Blocks) -> None:
         self.last_sign_of_life = now()
         self._queue: queue.Queue[Block | Exception] = queue.Queue(int(LEAD_SECONDS / PIECE_SECONDS))
-        self.thread = threading.Thread(
-            target=self._fill, args=(blocks,), name="capture", daemon=True
-        )
-        self.thread.start()
+        self.thread = Task(lambda: self._fill(blocks))
 
     def get(self, timeout: float) -> Block | None:
         """The next block if it comes in time. Raises the source's error, or EOFError at its end."""

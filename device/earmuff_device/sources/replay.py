@@ -11,7 +11,7 @@ from earmuff.audio.files import read_blocks
 from earmuff.audio.folders import find_audio
 from earmuff.errors import EarmuffError
 from earmuff_device.clocks import TICK_SECONDS, Metronome, next_tick, now
-from earmuff_device.link.uplink import BATCH_WINDOWS
+from earmuff_device.link.call import BATCH_WINDOWS
 from earmuff_device.recording import HOP_US, Recording
 from earmuff_device.settings import Settings
 from earmuff_device.sources.sent_files import SentFiles
@@ -111,5 +111,9 @@ class Replay:
             windows = windows[room:]
             if not self._unbatched:
                 self._outbox.hurry(next_tick(now()))
-                while len(self._outbox) > most and not self._stop.wait(TICK_SECONDS / 2):
+                while self._ahead() > most and not self._stop.wait(TICK_SECONDS / 2):
                     pass
+
+    def _ahead(self) -> int:
+        with self._outbox.changed:
+            return len(self._outbox) - self._outbox.backlog

@@ -1,19 +1,29 @@
-"""Between the thread that makes codes and the one that sends them: what may leave, and when."""
+"""Between the thread that makes codes and those that send them: what may leave, and when."""
 
 import math
+import secrets
 import struct
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from earmuff.bundle import Bundle
+from earmuff.pipeline.classifier import code_dtype
 from earmuff_device.clocks import WallClock, boot_tag, now
-from earmuff_device.spool.queue import Position, Spool
+from earmuff_device.spool.only import keep_only
+from earmuff_device.spool.queue import START, Position, Spool
 from earmuff_protos.v1.ingest_pb2 import Window
+
+IN_ORDER_WINDOWS = 1024
+"""So many windows leave within half a second, and need not be overtaken."""
+
+RECENT_WINDOWS = 60
+"""Those that still count as live after a longer outage."""
 
 # recording, index, start_us, flags, the boot whose clock stamped it (or 0), that clock's offset
 _RECORD = struct.Struct("<16sQqIQq")
@@ -34,19 +44,31 @@ class Stamped(NamedTuple):
 class Outbox:
     """A spool with a timetable. Every method may be called from any thread.
 
+    What lies before `backlog_end` has a call of its own, so that it holds up nothing newer.
+
     A live window gets its time of day as it leaves, from the latest that is known of the clock
     under which it was captured. So a clock that is set during an outage corrects the backlog.
     """
 
-    def __init__(self, folder: Path, code_bytes: int, max_bytes: int) -> None:
-        self.code_bytes = code_bytes
-        self.wall = WallClock()
+    def __init__(
+        self,
+        folder: Path,
+        bundle: Bundle,
+        max_bytes: int,
+        wall: WallClock,
+        only: Collection[str] | None = None,
+    ) -> None:
+        self.encoder_hash, self.code_bytes = bundle.encoder_hash, code_dtype(bundle).itemsize
+        self.wall = wall
         self.changed = threading.Condition()
-        self.spool = Spool(folder, _RECORD.size + code_bytes, max_bytes)
-        self.released = self.spool.end
+        self.spool = Spool(folder, _RECORD.size + self.code_bytes, max_bytes)
+        self.released = self.backlog_end = self.spool.end
         self.stalled = False
         self.finished = False
+        self._keep = keep_only(bundle, only)
         self._timetable: deque[tuple[float, Position]] = deque()
+        self._sent = START
+        self._mask = 0
         self._boot = boot_tag()
         self._offsets_path = folder / "clocks.json"
         self._offsets: dict[int, int] = {}
@@ -59,19 +81,41 @@ class Outbox:
         with self.changed:
             return len(self.spool)
 
+    @property
+    def backlog(self) -> int:
+        with self.changed:
+            return self.spool.count_before(self.backlog_end)
+
     def put(self, windows: Iterable[Stamped], due: float) -> None:
         """Spool windows, to leave no earlier than `due` and after all that came before."""
         with self.changed:
             offset_us = self._update_offset()
-            self.spool.append(
+            records = (
                 _RECORD.pack(*w[:4], self._boot if w.live else 0, offset_us if w.live else 0)
                 + w.code
                 for w in windows
             )
+            self.spool.append(_rename(record, self._mask) for record in records)
             self.release()
             self._timetable.append((due, self.spool.end))
             if len(self._timetable) == 1:
                 self.changed.notify_all()
+
+    def overtake(self) -> None:
+        """After a long outage, make a backlog of all but the recent windows. Only counts decide.
+
+        The cloud takes a recording's windows in order, so the recent ones and all later ones get
+        another identity. None that was ever sent does, since it could then be stored twice.
+        """
+        with self.changed:
+            if len(self) - self.backlog <= IN_ORDER_WINDOWS:
+                return
+            mask = secrets.randbits(128)
+            self._mask ^= mask
+            self.spool.move_tail(self._sent, RECENT_WINDOWS, lambda record: _rename(record, mask))
+            self.released = self.backlog_end = self.spool.end[0], 0
+            due = self._timetable[-1][0] if self._timetable else 0
+            self._timetable = deque([(due, self.spool.end)])
 
     def hurry(self, due: float) -> None:
         """Let everything that is spooled leave by `due`."""
@@ -99,17 +143,13 @@ class Outbox:
                 self.released = self._timetable.popleft()[1]
             return self._timetable[0][0] if self._timetable else math.inf
 
-    def read(self, after: Position, limit: int) -> list[tuple[Position, Window]]:
-        """Released windows, each with the place after it."""
+    def read(self, after: Position, until: Position, limit: int) -> list[tuple[Position, Window]]:
+        """Windows to send, each with the place after it."""
         with self.changed:
-            records = self.spool.read(after, self.released, limit)
-            if records:
+            if records := self.spool.read(after, until, limit):
                 self._update_offset()
+                self._sent = max(self._sent, records[-1][0])
             return [(position, self._window(record)) for position, record in records]
-
-    def acknowledge(self, position: Position) -> None:
-        with self.changed:
-            self.spool.acknowledge(position)
 
     def close(self) -> None:
         with self.changed:
@@ -122,7 +162,7 @@ class Outbox:
     def _window(self, record: bytes) -> Window:
         recording, index, start_us, flags, boot, offset_us = _RECORD.unpack_from(record)
         start_us += self._offsets.get(boot, offset_us)
-        code = record[_RECORD.size :]
+        code = self._keep(record[_RECORD.size :])
         return Window(recording=recording, index=index, start_us=start_us, flags=flags, code=code)
 
     def _update_offset(self) -> int:
@@ -133,3 +173,7 @@ class Outbox:
             with suppress(OSError):  # each record also carries the offset of its own moment
                 self._offsets_path.write_bytes(msgspec.json.encode(latest))
         return offset_us
+
+
+def _rename(record: bytes, mask: int) -> bytes:
+    return (int.from_bytes(record[:16]) ^ mask).to_bytes(16) + record[16:]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from earmuff_device.spool.segment import CHECKSUM_BYTES, Segment
@@ -42,6 +42,10 @@ class Spool:
     def __len__(self) -> int:
         return sum(segment.count - segment.acknowledged for segment in self._segments)
 
+    def count_before(self, end: Position) -> int:
+        """Of the segments that come before this position's."""
+        return sum(s.count - s.acknowledged for s in self._segments if s.number < end[0])
+
     @property
     def end(self) -> Position:
         return self._segments[-1].number, self._segments[-1].count
@@ -72,15 +76,21 @@ class Spool:
                     found.append(((number, index + 1), record))
         return found
 
-    def acknowledge(self, position: Position) -> None:
-        """Forget everything before `position`."""
-        while len(self._segments) > 1 and (self._segments[0].number, self._segments[0].count) <= (
-            position
-        ):
-            self._remove_oldest()
-        oldest = self._segments[0]
-        if oldest.number == position[0] and oldest.acknowledged < position[1]:
-            oldest.acknowledge(position[1])
+    def acknowledge(self, start: Position, end: Position) -> None:
+        """Forget everything from the beginning of `start`'s segment to `end`."""
+        for segment in [s for s in self._segments if start[0] <= s.number <= end[0]]:
+            if (segment.number, segment.count) <= end and segment is not self._segments[-1]:
+                self._remove(segment)
+            elif segment.number == end[0] and segment.acknowledged < end[1]:
+                segment.acknowledge(end[1])
+
+    def move_tail(self, after: Position, most: int, change: Callable[[bytes], bytes]) -> None:
+        """Begin a segment with the latest records of the last one, if they lie `after`."""
+        last = self._segments[-1]
+        tail = self.read(max(after, (last.number, max(last.count - most, 0))), self.end, most)
+        self._begin(last.number + 1)
+        self.append(change(record) for _, record in tail)
+        last.truncate(last.count - len(tail))
 
     def sync(self) -> None:
         """Make the latest records safe from a power cut."""
@@ -103,7 +113,7 @@ class Spool:
             or sum(segment.unsaved_bytes for segment in self._unsaved) > _MEMORY_BYTES
         ):
             self.dropped += self._segments[0].count - self._segments[0].acknowledged
-            self._remove_oldest()
+            self._remove(self._segments[0])
         if self.dropped > before:
             log.warning(
                 "the spool is full: dropped the oldest %d windows, %d so far;"
@@ -112,11 +122,11 @@ class Spool:
                 self.dropped,
             )
 
-    def _remove_oldest(self) -> None:
-        oldest = self._segments.popleft()
-        oldest.delete()
-        if oldest in self._unsaved:
-            self._unsaved.remove(oldest)
+    def _remove(self, segment: Segment) -> None:
+        self._segments.remove(segment)
+        segment.delete()
+        if segment in self._unsaved:
+            self._unsaved.remove(segment)
 
     def _save(self) -> None:
         if not self._unsaved[0].unsaved_bytes and len(self._unsaved) == 1:

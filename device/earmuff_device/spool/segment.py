@@ -74,6 +74,15 @@ class Segment:
         self._data += seal(record)
         self.count += 1
 
+    def truncate(self, count: int) -> None:
+        self.count, size = count, count * self._stride
+        if self._data:
+            del self._data[size:]
+        if self._saved_bytes > size:
+            self._saved_bytes = size
+            with suppress(OSError):
+                os.truncate(self.path, _HEADER_BYTES + size)
+
     def save(self) -> None:
         """Write what the file lacks, or raise OSError and keep it for another try."""
         if not (self._data and self.unsaved_bytes):
@@ -106,7 +115,7 @@ class Segment:
             file.write(self._header())
 
     def sync(self) -> None:
-        with suppress(OSError), self.path.open("rb") as file:
+        with suppress(OSError), self.path.open("r+b") as file:
             os.fsync(file.fileno())
 
     def delete(self) -> None:

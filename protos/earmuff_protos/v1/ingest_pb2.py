@@ -24,19 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x65\x61rmuff_protos/v1/ingest.proto\x12\nearmuff.v1\"\xaa\x01\n\x06Window\x12\x16\n\trecording\x18\x01 \x01(\x0cH\x00\x88\x01\x01\x12\x12\n\x05index\x18\x02 \x01(\x06H\x01\x88\x01\x01\x12\x15\n\x08start_us\x18\x03 \x01(\x10H\x02\x88\x01\x01\x12\x12\n\x05\x66lags\x18\x04 \x01(\x07H\x03\x88\x01\x01\x12\x11\n\x04\x63ode\x18\x05 \x01(\x0cH\x04\x88\x01\x01\x42\x0c\n\n_recordingB\x08\n\x06_indexB\x0b\n\t_start_usB\x08\n\x06_flagsB\x07\n\x05_code\"#\n\x03\x41\x63k\x12\x12\n\x05\x63ount\x18\x01 \x01(\x06H\x00\x88\x01\x01\x42\x08\n\x06_count*6\n\x04\x46lag\x12\r\n\tFLAG_NONE\x10\x00\x12\r\n\tFLAG_LAST\x10\x01\x12\x10\n\x0c\x46LAG_STALLED\x10\x02\x32;\n\x06Ingest\x12\x31\n\x06Stream\x12\x12.earmuff.v1.Window\x1a\x0f.earmuff.v1.Ack(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x65\x61rmuff_protos/v1/ingest.proto\x12\nearmuff.v1\"\xaa\x01\n\x06Window\x12\x16\n\trecording\x18\x01 \x01(\x0cH\x00\x88\x01\x01\x12\x12\n\x05index\x18\x02 \x01(\x06H\x01\x88\x01\x01\x12\x15\n\x08start_us\x18\x03 \x01(\x10H\x02\x88\x01\x01\x12\x12\n\x05\x66lags\x18\x04 \x01(\x07H\x03\x88\x01\x01\x12\x11\n\x04\x63ode\x18\x05 \x01(\x0cH\x04\x88\x01\x01\x42\x0c\n\n_recordingB\x08\n\x06_indexB\x0b\n\t_start_usB\x08\n\x06_flagsB\x07\n\x05_code\"E\n\x03\x41\x63k\x12\x12\n\x05\x63ount\x18\x01 \x01(\x06H\x00\x88\x01\x01\x12\x14\n\x07time_us\x18\x02 \x01(\x10H\x01\x88\x01\x01\x42\x08\n\x06_countB\n\n\x08_time_us*6\n\x04\x46lag\x12\r\n\tFLAG_NONE\x10\x00\x12\r\n\tFLAG_LAST\x10\x01\x12\x10\n\x0c\x46LAG_STALLED\x10\x02\x32;\n\x06Ingest\x12\x31\n\x06Stream\x12\x12.earmuff.v1.Window\x1a\x0f.earmuff.v1.Ack(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'earmuff_protos.v1.ingest_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FLAG']._serialized_start=256
-  _globals['_FLAG']._serialized_end=310
+  _globals['_FLAG']._serialized_start=290
+  _globals['_FLAG']._serialized_end=344
   _globals['_WINDOW']._serialized_start=47
   _globals['_WINDOW']._serialized_end=217
   _globals['_ACK']._serialized_start=219
-  _globals['_ACK']._serialized_end=254
-  _globals['_INGEST']._serialized_start=312
-  _globals['_INGEST']._serialized_end=371
+  _globals['_ACK']._serialized_end=288
+  _globals['_INGEST']._serialized_start=346
+  _globals['_INGEST']._serialized_end=405
 # @@protoc_insertion_point(module_scope)

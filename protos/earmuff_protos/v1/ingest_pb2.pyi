@@ -29,7 +29,9 @@ class Window(_message.Message):
     def __init__(self, recording: _Optional[bytes] = ..., index: _Optional[int] = ..., start_us: _Optional[int] = ..., flags: _Optional[int] = ..., code: _Optional[bytes] = ...) -> None: ...
 
 class Ack(_message.Message):
-    __slots__ = ("count",)
+    __slots__ = ("count", "time_us")
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    TIME_US_FIELD_NUMBER: _ClassVar[int]
     count: int
-    def __init__(self, count: _Optional[int] = ...) -> None: ...
+    time_us: int
+    def __init__(self, count: _Optional[int] = ..., time_us: _Optional[int] = ...) -> None: ...

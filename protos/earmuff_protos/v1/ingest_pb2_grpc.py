@@ -48,6 +48,10 @@ class IngestServicer:
         """The call's metadata opens the stream:
         earmuff-device-bin   the device's name, in UTF-8
         earmuff-encoder      the bundle's encoder hash
+        earmuff-kind         optional: one of
+        live      a microphone or camera; a second one of the name ends with ALREADY_EXISTS
+        replay    files; beside a live stream it changes neither the device's state nor its model
+        backlog   windows that waited; it never changes them, and may be of a past model
         authorization        "Bearer CREDENTIAL", over TLS
         The cloud accepts by sending its initial metadata, with earmuff-accepted: 1 and its
         clock, in microseconds since the Unix epoch, as earmuff-time-us.
