@@ -29,9 +29,11 @@ bench: .venv-dev/installed
 		--constraint constraints.txt --editable '.[$(EXTRA)]'
 	@touch $@
 
-# Moves every pin but torch's to its newest release.
+# Moves every pin but torch's to its newest release. Two have no wheel for Intel Macs.
+NOT_INTEL_MAC := sys_platform != 'darwin' or platform_machine != 'x86_64'
 constraints:
 	$(PYTHON) -m venv --clear .venv-dev
 	$(DEV)/python -m pip install --editable '.[dev]' $$(grep '^torch==' constraints.txt)
-	$(DEV)/python -m pip freeze --exclude-editable | sed 's/+.*//' > .venv-dev/constraints.txt
+	$(DEV)/python -m pip freeze --exclude-editable | sed -E -e 's/\+.*//' \
+		-e "/^(cryptography|onnxruntime)==/s/$$/; $(NOT_INTEL_MAC)/" > .venv-dev/constraints.txt
 	mv .venv-dev/constraints.txt constraints.txt

@@ -1,8 +1,10 @@
 """The entry point: finds the commands, and turns errors into one line."""
 
 import importlib
+import io
 import os
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -56,6 +58,9 @@ class Commands(click.Group):
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Sound event detection for homes, on a server that should not learn that anyone spoke."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)  # not Windows' code page
     # The pipeline's matrices are so small that further threads only spin. NumPy is not loaded yet.
     if ctx.invoked_subcommand not in _TRAINING:
         for name in _BLAS_THREADS:

@@ -17,6 +17,7 @@ from earmuff.errors import EarmuffError
 
 PATIENCE_SECONDS = 120
 _STOP_SECONDS = 15
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def wait_until(condition: Callable[[], Any], describe: Callable[[], str] = str) -> Any:
@@ -140,7 +141,7 @@ class Processes(ExitStack):
 def running_processes() -> Iterator[Processes]:
     """However the block ends, SIGTERM included, all of them stop and their files are deleted."""
     with Processes() as group:
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in _ENDINGS:
             group.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         group.folder = Path(group.enter_context(tempfile.TemporaryDirectory(prefix="earmuff-")))
         yield group

@@ -69,6 +69,17 @@ def test_a_name_that_is_not_utf8_survives(spawn, bundle, recording):
     assert Path(json.loads(output.splitlines()[0])["file"]) == odd
 
 
+def test_redirected_output_is_utf8_whatever_the_code_page(spawn, bundle, recording):
+    named = recording.rename(recording.with_name("犬.wav"))
+    process = spawn("classify", named, "--model", bundle.path, env={"PYTHONIOENCODING": "cp1252"})
+    assert "犬.wav".encode() in process.communicate()[0]
+
+
+def test_degrade_does_not_overwrite_the_file_on_its_standard_input(spawn, recording):
+    with recording.open("rb") as file:
+        assert b"is the input" in spawn("degrade", "-", recording, stdin=file).communicate()[1]
+
+
 def test_a_live_pipe_is_answered_at_once_and_ctrl_c_ends_it_quietly(spawn, bundle):
     process = spawn("classify", "-", *RAW, "--model", bundle.path, "--json")
     process.stdin.write(np.concatenate([tones.tone(500), tones.hiss(4)]).tobytes())

@@ -9,6 +9,7 @@ import urllib.request
 import zipfile
 from pathlib import Path
 
+import onnx
 import pytest
 from cloud_process import earmuff
 from tools import tones
@@ -61,6 +62,12 @@ def test_a_run_reaches_only_its_cloud_and_leaves_no_file(program, tmp_path, monk
     reached = re.findall(r'sin6?_port=htons\((\d+)\).*?"(?:::ffff:)?(.*?)"', trace.read_text())
     assert set(reached) == {(port, "127.0.0.1")}
     assert list(home.iterdir()) == []
+
+
+def test_the_shipped_models_suit_the_last_onnx_runtime_for_intel_macs():
+    models = list(map(onnx.load, ROOT.glob("core/earmuff/bundles/*/*.onnx")))
+    assert max(model.ir_version for model in models) <= 11
+    assert max(o.version for model in models for o in model.opset_import if not o.domain) <= 23
 
 
 def test_the_wheel_works_outside_the_checkout_without_training_libraries(tmp_path):

@@ -1,6 +1,6 @@
 import json
-import signal
 import sys
+import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime
@@ -80,7 +80,8 @@ def command(
         _say(f"Privacy audit of {bundle.name}: {verdict.status} ({verdict.headline})")
         if dashboard:
             _say(f"The dashboard stays at {cloud['http']} until you press Ctrl-C.")
-            signal.pause()
+            while True:
+                time.sleep(3600)
         sys.exit(device.returncode)
 
 

@@ -1,5 +1,6 @@
 """Degraded recordings to listen to, with the settings of Liang et al. 2020 as presets."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -98,7 +99,9 @@ def degrade_file(
 
 def _same_file(source: AudioPath, target: Path) -> bool:
     try:
-        return target.samefile("/dev/stdin" if source == STDIN else source)
+        return os.path.samestat(
+            target.stat(), os.fstat(0) if source == STDIN else Path(source).stat()
+        )
     except OSError:
         return False
 

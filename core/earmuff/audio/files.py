@@ -4,6 +4,7 @@ import io
 import math
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
@@ -101,7 +102,8 @@ def _open(
     elif not _NEEDS_SEEKING.match(head):
         frames = reader.in_order(split_files(file, head))
     else:
-        frames = reader.seeking(file if file.seekable() else _in_memory(file, head, live))
+        on_disk = stat.S_ISREG(os.fstat(file.fileno()).st_mode)  # Windows calls a pipe seekable
+        frames = reader.seeking(file if on_disk else _in_memory(file, head, live))
     stack.enter_context(closing(frames))
     return gather(frames, lambda rate, channels: math.prod(_block_size(rate, channels, live)))
 
