@@ -1,11 +1,11 @@
-"""A synthetic scene for the demo, made with NumPy alone. No model is trained or tuned on it."""
+"""A synthetic scene for the demo, made without SciPy. No model is trained or tuned on it."""
 
-import wave
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from numpy.typing import NDArray
 
 from earmuff.arrays import Audio
@@ -75,9 +75,7 @@ def scene() -> Audio:
 
 
 def write_wav(path: Path, audio: Audio, repeats: int = 1) -> Path:
-    samples = (audio.clip(-1, 1) * 32767).astype(np.int16).tobytes()
-    with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+    with soundfile.SoundFile(path, "w", SAMPLE_RATE, 1, "PCM_16") as file:
         for _ in range(repeats):
-            file.writeframes(samples)
+            file.write(audio)
     return path

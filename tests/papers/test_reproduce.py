@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from cloud_process import CloudProcess, earmuff
@@ -55,10 +56,17 @@ def test_thesis_writes_its_tables_beside_the_papers_and_its_figures(thesis):
     assert [method for method, by in results if by == "ours"] == [
         *("baseline", "adversarial", "private")
     ]
-    assert results["adversarial", "thesis"]["D' accuracy"] == 0.80
-    assert results["adversarial", "ours"]["epochs"] == 2
+    speech = np.tile([False, False, True, True], 3)  # each class's test half without, then with
+    for method in ("baseline", "adversarial", "private"):
+        (stored,) = out.glob(f"runs/{method}-*.json")
+        guessed = np.array(json.loads(stored.read_text())["result"]["probabilities"]) > 0.5
+        ours = results[method, "ours"]
+        assert ours["D' accuracy"] == pytest.approx((guessed == speech).mean())
+        assert ours["D' recall"] == pytest.approx(guessed[speech].mean())
+        assert ours["epochs"] == (2 if method == "adversarial" else 1)
     assert [row["test: ours"] for row in rows if row["table"] == "4.2"] == [4, 4, 4]
-    assert "0.52 ± 0.22" in (out / "table-4.3.md").read_text("utf-8")
+    last = (out / "table-4.3.md").read_text("utf-8").splitlines()[-1].split("|")
+    assert float(last[6]) == pytest.approx(results["private", "ours"]["D' accuracy"], abs=0.005)
     for name in ("figure-4.5.png", "figure-4.6.png"):
         assert (out / name).read_bytes().startswith(b"\x89PNG")
 
@@ -121,10 +129,13 @@ def test_degradation_writes_every_table_and_resumes(sounds, tmp_path):
     rows = records(resumed)
     tables = {name: [r for r in rows if r["table"] == name] for name in [*"1345", "leaks"]}
     assert [len(table) for table in tables.values()] == [5, 11, 10, 10, 5]
-    assert [row.get("paper's listeners") for row in tables["1"]] == [0.34, 0.52, 0.93, 0.96, None]
-    assert all(row["deaf: words right"] == 0 for row in tables["1"])
-    assert tables["5"][3]["degradation"] == "drop 90%"
-    assert tables["5"][3]["network: paper"] == -48.5
+    assert all(row["deaf: words right"] == 0 and row["deaf: capped"] == 1 for row in tables["1"])
+    # The classes are tones an octave apart, and dropping nine frames in ten leaves little of them.
+    forest = {row["degradation"]: row["forest: ours"] for row in tables["5"]}
+    assert forest["none"] >= 90 and forest["drop 90%"] < 0
+    # The paradigms share a training, and differ only where the test fold is degraded.
+    same = [row["both degraded: last"] == row["training degraded: last"] for row in tables["3"]]
+    assert same[0] and same[-1] and not all(same)
     assert {"forest: ours", "network: best", "network: last"} < set(tables["5"][3])
     assert all(float(row["speech, 1 s"].split()[0]) > 0.6 for row in tables["leaks"][:-1])
     assert {path.name for path in out.glob("*.png")} == {f"table-{name}.png" for name in "1345"}

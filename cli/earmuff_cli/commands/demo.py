@@ -4,13 +4,10 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 import click
 
 from earmuff_cli import options
-
-Row = dict[str, Any]
 
 
 @click.command()
@@ -89,7 +86,7 @@ def _say(text: str) -> None:
     click.echo(text, err=True)
 
 
-def _in_file_time(events: list[Row], recordings: list[Row]) -> Iterator[Row]:
+def _in_file_time(events: list[dict], recordings: list[dict]) -> Iterator[dict]:
     """The cloud's events, with their times in seconds from the start of their file."""
 
     def seconds(text: str) -> float:

@@ -1,4 +1,7 @@
-"""Finished runs, kept on disk so that an interrupted reproduction goes on where it stopped."""
+"""Finished runs, kept on disk so that an interrupted reproduction goes on where it stopped.
+
+They are JSON: `joblib.Memory` would unpickle, and so run, whatever a shared results folder holds.
+"""
 
 import hashlib
 import sys

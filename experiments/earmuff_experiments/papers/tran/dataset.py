@@ -10,7 +10,8 @@ from earmuff.arrays import Audio
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, clip_audio
-from earmuff_data.scenes.levels import amplitude, loudest_second
+from earmuff_data.scenes.levels import loudest_second
+from earmuff_data.scenes.scene import Scene, Sound
 
 CLASSES = ("dog_bark", "glass_break", "gun_shot")
 SCALE = 0.05
@@ -27,10 +28,9 @@ class Sample:
     speech: SpeechClip | None
 
     def audio(self, sample_rate: int) -> Audio:
-        sound = segment(self.event, sample_rate)
-        if self.speech is None:
-            return sound
-        return sound + segment(self.speech, sample_rate) * np.float32(amplitude(SPEECH_DB))
+        sounds = [Sound(segment(self.event, sample_rate))]
+        speech = [Sound(segment(self.speech, sample_rate), db=SPEECH_DB)] if self.speech else []
+        return Scene(sample_rate, 1, sounds, speech).audio()
 
 
 @dataclass(frozen=True)
