@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from cloud_process import CloudProcess, earmuff
 from msgspec.structs import replace
 from papers import miniatures
+from tools.tones import tone_bundle
 
 from earmuff.bundle import load_bundle, save_bundle
 from earmuff.pipeline.gate import Rule
@@ -119,6 +120,7 @@ def test_degradation_writes_every_table_and_resumes(sounds, tmp_path):
     out = tmp_path / "out"
     command = ["degradation", "--quick", "--json", "--data", sounds, "--data", speech, "--out", out]
     command += ["--recogniser", miniatures.wav2vec2(tmp_path / "deaf")]
+    command += ["--model", tone_bundle(tmp_path / "tones").path]
     command += ["--extractor", miniatures.resnet(tmp_path / "resnet")]
     with pytest.MonkeyPatch.context() as patch:
         interrupt_after(patch, frames, "accuracy_curves", 8)
@@ -129,6 +131,7 @@ def test_degradation_writes_every_table_and_resumes(sounds, tmp_path):
     rows = records(resumed)
     tables = {name: [r for r in rows if r["table"] == name] for name in [*"1345", "leaks"]}
     assert [len(table) for table in tables.values()] == [5, 11, 10, 10, 5]
+    assert tables["1"][-1]["degradation"] == "the device's shuffle"
     assert all(row["deaf: words right"] == 0 and row["deaf: capped"] == 1 for row in tables["1"])
     # The classes are tones an octave apart, and dropping nine frames in ten leaves little of them.
     forest = {row["degradation"]: row["forest: ours"] for row in tables["5"]}

@@ -19,7 +19,7 @@ from earmuff_attacker.report.summary import figure
 from earmuff_data.datasets.corpus import Corpus, fingerprint
 from earmuff_data.scenes.scene import Scene
 from earmuff_experiments.papers.journal import Journal
-from earmuff_experiments.papers.liang.transcripts import LEVELS, degraded
+from earmuff_experiments.papers.liang.transcripts import degraded, levels
 from earmuff_experiments.papers.tables import Row, Table
 
 QUESTIONS = {
@@ -44,7 +44,7 @@ def leakage_table(corpus: Corpus, bundle: Bundle, size: Size, journal: Journal) 
             Leaks,
             partial(_from_audio, val, target, steps, size),
         )
-        for name, steps in LEVELS.items()
+        for name, steps in levels(bundle.manifest.degradation).items()
         if name != "30%"
     }
     found[f"codes of `{bundle.name}`"] = journal.once(

@@ -48,7 +48,7 @@ def reproduce(corpus: Corpus, plan: Plan, journal: Journal, out: Path) -> Iterat
     spoken = transcripts.utterances(corpus, plan.utterances) if "1" in wanted else None
     household = folds.household_clips(corpus, plan.clips) if "3" in wanted else None
     urban = folds.urban_clips(corpus, plan.clips) if wanted & {"4", "5"} else None
-    bundle = load_bundle(plan.model) if "leaks" in wanted else None
+    bundle = load_bundle(plan.model)
     schedule = Schedule(plan.epochs, plan.epoch_frames)
 
     def accuracy(
@@ -64,7 +64,8 @@ def reproduce(corpus: Corpus, plan: Plan, journal: Journal, out: Path) -> Iterat
         return Table(name, title, note, changes.rows(series))
 
     if spoken:
-        table = transcripts.word_error_table(spoken, plan.recognisers, journal)
+        device = bundle.manifest.degradation
+        table = transcripts.word_error_table(spoken, plan.recognisers, device, journal)
         figures.plot_word_errors(table, out / "table-1.png")
         yield table
     if household:
@@ -79,5 +80,5 @@ def reproduce(corpus: Corpus, plan: Plan, journal: Journal, out: Path) -> Iterat
             urban, extractor, plan.trees, Schedule(plan.epochs), runs, journal
         )
         yield accuracy("5", f"urban sounds from embeddings by {plan.extractor}", urban, series)
-    if bundle:
+    if "leaks" in wanted:
         yield leakage_table(corpus, bundle, plan.attack, journal)

@@ -24,9 +24,8 @@ LEVELS = {
     "30%": PRESETS["low"],
     "70%": PRESETS["high"],
     "70% shuffled": PRESETS["full"],
-    "the device's shuffle": (Degradation("shuffle"),),
 }
-LISTENERS = dict(zip(LEVELS, (0.34, 0.52, 0.93, 0.96), strict=False))
+LISTENERS = dict(zip(LEVELS, (0.34, 0.52, 0.93, 0.96), strict=True))
 """The word error rates of Table 1."""
 
 SAMPLE_RATE = 16000
@@ -42,6 +41,13 @@ _WORDS = jiwer.Compose(
         jiwer.ReduceToListOfListOfWords(),
     ]
 )
+
+
+def levels(device: Degradation) -> dict[str, tuple[Degradation, ...]]:
+    """The paper's levels, and a device's own degradation if it has one."""
+    return LEVELS | (
+        {f"the device's {device.method}": (device,)} if device.method != "none" else {}
+    )
 
 
 def degraded(audio: Audio, sample_rate: int, steps: Sequence[Degradation], seed: int) -> Audio:
@@ -119,14 +125,16 @@ class Recogniser:
         return self._pipeline(audio, generate_kwargs=decoding)["text"]
 
 
-def word_error_table(clips: Sequence[SpeechClip], names: Sequence[str], journal: Journal) -> Table:
+def word_error_table(
+    clips: Sequence[SpeechClip], names: Sequence[str], device: Degradation, journal: Journal
+) -> Table:
     said = [clip.text for clip in clips]
-    rows: dict[str, Row] = {level: {"degradation": level} for level in LEVELS}
+    rows: dict[str, Row] = {level: {"degradation": level} for level in levels(device)}
     for level, rate in LISTENERS.items():
         rows[level]["paper's listeners"] = Number(rate, ".0%")
     for recogniser in map(Recogniser, names):
         name = PurePath(recogniser.name).name
-        for level, steps in LEVELS.items():
+        for level, steps in levels(device).items():
             heard = recogniser.transcripts(clips, steps, journal)
             errors, chance = score(said, heard), score(said, [*heard[1:], heard[0]])
             rows[level] |= {
