@@ -11,17 +11,12 @@ from numpy.typing import NDArray
 from earmuff.arrays import Audio
 from earmuff_data.scenes.levels import at_level
 from earmuff_data.scenes.scene import Scene, Sound
+from earmuff_evaluation.scenes.signals import t3
 
 SAMPLE_RATE = 16000
 SECONDS = 30
 
 Signal = NDArray[np.float64]
-
-
-def _smoke_alarm(time: Signal) -> Signal:
-    """Three beeps of half a second, and a pause."""
-    beeping = (time % 1 < 0.5) & (time % 4 < 3)
-    return beeping * (np.sin(2 * np.pi * 3100 * time) + 0.1 * np.sin(2 * np.pi * 6200 * time))
 
 
 def _siren(time: Signal) -> Signal:
@@ -55,8 +50,8 @@ class Synthetic:
 
 SOUNDS = (
     Synthetic("knocking", "door_knock", 2, 3.1, _knocks),
-    Synthetic("a smoke alarm", "alarm", 7, 14, _smoke_alarm),
-    Synthetic("a siren", "siren", 19, 26, _siren),
+    Synthetic("a smoke alarm", "alarm", 6, 18, lambda time: t3(time, np.random.default_rng(0))),
+    Synthetic("a siren", "siren", 21, 28, _siren),
 )
 
 

@@ -14,6 +14,8 @@ import pytest
 from cloud_process import earmuff
 from tools import tones
 
+from earmuff_experiments import synthetic
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -83,7 +85,7 @@ def test_the_wheel_works_outside_the_checkout_without_training_libraries(tmp_pat
     assert sum(path.stat().st_size for path in site.glob("earmuff/bundles/*/*")) < 10e6
     for library in ("torch", "scipy", "librosa", "sounddevice"):
         (site / f"{library}.py").write_text("raise ImportError")
-    clip = tones.write(tmp_path / "alarm.wav", tones.beeps())
+    clip = tones.write(tmp_path / "alarm.wav", synthetic.scene())
     for arguments in (["classify", clip], ["demo"]):
         output = earmuff(*arguments, "--json", cwd=tmp_path, env={"PYTHONPATH": str(site)}).stdout
         assert "alarm" in {json.loads(line)["label"] for line in output.splitlines()}

@@ -67,7 +67,7 @@ def command(
         if not recordings:
             sys.exit(1)
         windows = sum(recording["windows"] for recording in recordings)
-        sent = "one-byte codes" if bundle.manifest.discrete else "float embeddings"
+        sent = "codes" if bundle.manifest.discrete else "float embeddings"
         events = list(_in_file_time(group.events(), recordings))
         _say(f"It sent {windows} {sent} and no audio. Events that the cloud stored: {len(events)}")
         for event in events:
