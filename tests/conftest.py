@@ -14,6 +14,7 @@ settings.register_profile("earmuff", deadline=None, derandomize=True, database=N
 settings.load_profile("earmuff")
 
 _CORPUS = os.environ.get("EARMUFF_CORPUS")
+_YAMNET = os.environ.get("EARMUFF_YAMNET")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -38,6 +39,13 @@ def corpus_dir() -> Path:
     if not _CORPUS:
         pytest.skip("set EARMUFF_CORPUS to a folder with events.csv and speech.csv")
     return Path(os.environ["EARMUFF_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def yamnet() -> Path:
+    if not _YAMNET:
+        pytest.skip("set EARMUFF_YAMNET to YAMNet's .tflite file")
+    return Path(_YAMNET)
 
 
 @pytest.fixture(scope="session")

@@ -53,6 +53,8 @@ def share(hits: ArrayLike, *groupings: Grouping) -> Estimate:
     if values.min() == values.max():
         edge = 0.025 ** (1 / min(len(set(names)) for names in groupings))
         return Estimate(1.0, edge, 1.0) if values[0] else Estimate(0.0, 0.0, 1 - edge)
+    if min(len(set(names)) for names in groupings) == 1:  # nothing to resample
+        return Estimate(float(values.mean()), 0.0, 1.0)
     return bootstrap(lambda weights: weights @ values / weights.sum(), *groupings)
 
 

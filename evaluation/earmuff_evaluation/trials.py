@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from earmuff.arrays import Floats
@@ -47,7 +47,7 @@ def clip_trials(
 
 def run_jobs(jobs: Iterable[Job], listener: Listener, title: str) -> list[Trial]:
     calls = [delayed(_run)(job, listener) for job in jobs]
-    done = Parallel(n_jobs=-1, return_as="generator")(calls)
+    done = Parallel(cpu_count(), return_as="generator")(calls)
     shown = tqdm(done, f"{listener.name}: {title}", len(calls), leave=False, disable=None)
     return [trial for trials in shown for trial in trials]
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from earmuff.pipeline.features import HOP_SECONDS, WINDOW_SECONDS
 from earmuff_evaluation.figures.false_events import of_kind
 from earmuff_evaluation.intervals import Estimate, share
 from earmuff_evaluation.listeners import Listener
-from earmuff_evaluation.scenes.alarms import ALARM, REAL, WITH_ALARM, WITHOUT_ALARM
+from earmuff_evaluation.scenes.alarms import ALARM, PAIR, REAL, UNDER_SOUND
 from earmuff_evaluation.trials import Trial
 
 
@@ -45,17 +46,25 @@ def seconds_to_detect(trial: Trial, listener: Listener) -> float:
 
 def detections(trials: Sequence[Trial], listener: Listener) -> dict[str, Detection]:
     """Each condition. `all`, and its parts by signal, are in rooms and under other sounds."""
-    hard = of_kind(trials, "measured_room", "under_sound")
+    under = [both for both, _ in _twins(trials, UNDER_SOUND)]
+    hard = of_kind(trials, "measured_room") + under
     groups: dict[str, list[Trial]] = defaultdict(list, all=hard)
-    for name in ("alone", "measured_room", "through_door", "under_sound"):
+    for name in ("alone", "measured_room", "through_door"):
         groups[name] = of_kind(trials, name)
-    for trial in sorted(groups["under_sound"], key=lambda trial: trial.case.label):
-        groups[f"under_sound/{trial.case.label}"].append(trial)
+    groups[UNDER_SOUND] = under
+    for trial in sorted(under, key=lambda trial: trial.case.label):
+        groups[f"{UNDER_SOUND}/{trial.case.label}"].append(trial)
     groups[REAL] = [trial for trial in hard if trial.case.signal == REAL]
     groups["synthesised"] = [trial for trial in hard if trial.case.signal != REAL]
     for trial in groups["synthesised"]:
         groups[f"synthesised/{trial.case.signal}"].append(trial)
     return {name: _detection(some, listener) for name, some in groups.items() if some}
+
+
+def _twins(trials: Sequence[Trial], condition: str) -> list[tuple[Trial, Trial]]:
+    """With the alarm and without. A sound that passes for an alarm itself would prove nothing."""
+    twins = (pair for pair in pairwise(trials) if pair[0].case.condition == condition)
+    return [(both, alone) for both, alone in twins if ALARM not in alone.events]
 
 
 def _detection(trials: Sequence[Trial], listener: Listener) -> Detection:
@@ -74,8 +83,7 @@ def _detection(trials: Sequence[Trial], listener: Listener) -> Detection:
 def pairs(trials: Sequence[Trial]) -> dict[str, Pairs]:
     """`all`, and each class."""
     groups = defaultdict(list)
-    twins = zip(of_kind(trials, WITH_ALARM), of_kind(trials, WITHOUT_ALARM), strict=True)
-    for both, alone in twins:
+    for both, alone in _twins(trials, PAIR):
         if alone.case.label in alone.events:
             groups["all"].append(both)
             groups[both.case.label].append(both)

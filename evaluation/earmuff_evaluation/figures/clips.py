@@ -76,4 +76,4 @@ def _recalled(trial: Trial) -> bool:
 def _loudest_label(trial: Trial, labels: Sequence[str]) -> str:
     """The likeliest of those named in the window nearest the clip's loudest second."""
     window = round((trial.case.moment - WINDOW_SECONDS / 2) / HOP_SECONDS)
-    return labels[np.where(trial.named[window], trial.scores[window], -1).argmax()]
+    return labels[int(np.where(trial.named[window], trial.scores[window], -1).argmax())]

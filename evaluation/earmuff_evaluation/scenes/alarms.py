@@ -24,7 +24,7 @@ from earmuff_evaluation.scenes.cases import Case, Cases, Job, Material
 from earmuff_evaluation.scenes.clips import faint_noise
 
 ALARM, REAL = "alarm", "real"
-WITH_ALARM, WITHOUT_ALARM = "with_alarm", "without_alarm"
+UNDER_SOUND, PAIR, WITHOUT_ALARM = "under_sound", "pair", "without_alarm"
 _MOST_REAL, _ROOMS_EACH, _PAIRS_PER_CLASS = 5, 6, 18
 
 _Alarm = EventClip | str
@@ -86,7 +86,7 @@ def _in_rooms(alarm: _Alarm, room: Response | None, rate: int, rng: Generator) -
 def _under_talk(alarm: _Alarm, speech: Sequence[SpeechClip], rate: int, rng: Generator) -> Cases:
     case, scene = _alone(alarm, rate, rng)
     said = talk(speech, rate, (0, scene.seconds), scene.sounds[0].db, rng)
-    yield replace(case, condition="under_sound", label=TALK), replace(scene, speech=said)
+    return _twins(replace(case, condition=UNDER_SOUND, label=TALK), scene, said)
 
 
 def _under_sound(alarm: _Alarm, clip: EventClip, name: str, rate: int, rng: Generator) -> Cases:
@@ -94,15 +94,18 @@ def _under_sound(alarm: _Alarm, clip: EventClip, name: str, rate: int, rng: Gene
     case, scene = _alone(alarm, rate, rng)
     loop = faded(trim(excerpt(clip, rate)[0], rate), rate)
     other = at_level(np.resize(loop, round(scene.seconds * rate)), rate, scene.sounds[0].db)
-    both = replace(scene, sounds=[*scene.sounds, Sound(other)])
-    yield replace(case, condition="under_sound", label=name), both
+    return _twins(replace(case, condition=UNDER_SOUND, label=name), scene, [Sound(other)])
 
 
 def _pair(alarm: _Alarm, clip: EventClip, label: str, rate: int, rng: Generator) -> Cases:
-    """A class's clip in the middle of an alarm as loud, and then the same without the alarm."""
+    """A class's clip in the middle of an alarm as loud."""
     case, scene = _alone(alarm, rate, rng)
     (audio, middle), (ringing,) = excerpt(clip, rate), scene.sounds
     sound = Sound(audio, (ringing.start + scene.end(ringing)) / 2 - middle, ringing.db)
-    case = replace(case, label=label, source=clip.source)
-    yield replace(case, condition=WITH_ALARM), replace(scene, sounds=[ringing, sound])
-    yield replace(case, condition=WITHOUT_ALARM), replace(scene, sounds=[sound])
+    return _twins(replace(case, condition=PAIR, label=label, source=clip.source), scene, [sound])
+
+
+def _twins(case: Case, alarm: Scene, others: Sequence[Sound]) -> Cases:
+    """The alarm with the other sounds, and next those alone, to show what they raise themselves."""
+    yield case, replace(alarm, sounds=[*alarm.sounds, *others])
+    yield replace(case, condition=WITHOUT_ALARM), replace(alarm, sounds=others)

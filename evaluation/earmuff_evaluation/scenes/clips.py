@@ -52,11 +52,8 @@ def _clip_cases(
         audio = audio[max(loudest.start - margin, 0) : loudest.stop + margin]
     loudest = loudest_second(audio, rate)
     db, middle = level_db(audio[loudest]), start + (loudest.start + loudest.stop) / 2 / rate
-    seconds, sound, noise = (
-        start + len(audio) / rate + 1,
-        Sound(audio, start),
-        faint_noise(db, rate, rng),
-    )
+    seconds, sound = start + len(audio) / rate + 1, Sound(audio, start)
+    noise = faint_noise(db, rate, rng)
     plain = Scene(rate, seconds, [sound], noise=noise, seed=int(rng.integers(2**63)))
     scenes = {"no_speech": plain}
     if speech:
@@ -77,6 +74,7 @@ def _clip_cases(
 def _spoilt(plain: Scene, noise: Audio, db: float, rng: np.random.Generator) -> dict[str, Scene]:
     """What rooms, microphones and cameras do to a sound whose loudest second is at `db`."""
     rate = plain.sample_rate
+    codec = partial(through_codec, sample_rate=rate)
     return {
         "quieter_20_db": replace(plain, sounds=[replace(plain.sounds[0], db=-20)]),
         "clipped": replace(plain, microphone=_overload),
@@ -85,10 +83,8 @@ def _spoilt(plain: Scene, noise: Audio, db: float, rng: np.random.Generator) -> 
         "hum": replace(plain, noise=noise + np.resize(mains_hum(rate, db - 10, rng), len(noise))),
         "whine": replace(plain, noise=noise + np.resize(whine(rate, db - 25, rng), len(noise))),
         "dc_offset": replace(plain, noise=noise + 0.03),
-        "aac_8_khz": replace(
-            plain, microphone=partial(through_codec, sample_rate=rate, codec="aac")
-        ),
-        "g711": replace(plain, microphone=partial(through_codec, sample_rate=rate, codec="g711")),
+        "aac_8_khz": replace(plain, microphone=partial(codec, codec="aac")),
+        "g711": replace(plain, microphone=partial(codec, codec="g711")),
     }
 
 
