@@ -29,7 +29,10 @@ def eventually(check: Callable[[], Any], seconds: float = PATIENCE_SECONDS) -> A
 class CloudProcess:
     """Takes free ports when it first starts, and the same ones again after `kill` or `stop`."""
 
-    def __init__(self, data_dir: Path, *arguments: object, database: str | None = None) -> None:
+    def __init__(
+        self, data_dir: Path, *arguments: object, database: str | None = None, **options
+    ) -> None:
+        self._options = options
         self.data_dir, self.arguments = data_dir, list(arguments)
         self.store_options = [
             "--data-dir",
@@ -52,7 +55,9 @@ class CloudProcess:
 
     def start(self) -> Self:
         ports = "--listen", self.address, "--http", self.url.partition("://")[2]
-        self.process = start_cloud(self.data_dir, *ports, *self.store_options, *self.arguments)
+        self.process = start_cloud(
+            self.data_dir, *ports, *self.store_options, *self.arguments, **self._options
+        )
         self._runs.append(self.process)
         self.started = self.process.ready()
         self.address, self.url = self.started["listen"], self.started["http"]

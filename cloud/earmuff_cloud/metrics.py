@@ -29,3 +29,9 @@ class Metrics:
         self.alerts = Counter(
             "earmuff_alerts", "Attempts to deliver an alert", ["kind", "result"], registry=registry
         )
+        self.receiver_up = Gauge(
+            "earmuff_receiver_up",
+            "Whether a receiver takes its alerts",
+            ["kind", "receiver"],
+            registry=registry,
+        )

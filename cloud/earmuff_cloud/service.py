@@ -2,8 +2,9 @@
 
 import asyncio
 import gc
-import resource
+import itertools
 import signal
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -24,7 +25,7 @@ from earmuff_cloud.ingest.models import PastModels, load_models
 from earmuff_cloud.readers import watch
 from earmuff_cloud.settings import DEFAULT_HTTP, Settings
 from earmuff_cloud.state import Cloud
-from earmuff_cloud.store import credentials, events
+from earmuff_cloud.store import credentials, deletion
 from earmuff_cloud.store.database import Store, StoreError, open_store
 from earmuff_cloud.times import microseconds, now_us
 from earmuff_cloud.web.server import start_web
@@ -34,6 +35,8 @@ from earmuff_protos.v1.events_pb2_grpc import add_EventsServicer_to_server
 
 GRACE_SECONDS = 3
 RETENTION_CHECK_SECONDS = 600
+REWRITE_CHECKS = 144
+"""Once a day, which spares a memory card."""
 READER_THREADS = 6
 
 log = structlog.get_logger()
@@ -55,17 +58,24 @@ def run_cloud(settings: Settings, on_start: Callable[[Started], None]) -> None:
         )
     if settings.retention_days is not None and not settings.retention_days > 0:
         raise EarmuffError("--retention-days is a number over 0; leave it out to keep all events")
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):  # each stream has a socket
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    asyncio.run(_serve(settings, on_start))
+    if settings.login is False and _exposed(settings):
+        raise EarmuffError("only a plain dashboard on loopback can be open; leave out --no-login")
+    if sys.platform != "win32":
+        import resource
+
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):  # each stream has a socket
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # The MQTT client cannot use the loop that is the default on Windows.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(_serve(settings, on_start))
 
 
 async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     loop.set_default_executor(ThreadPoolExecutor(READER_THREADS))
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, stop.set)
+        signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set))
     ports.bind(settings.listen, "--listen").close()  # gRPC does not say why it cannot bind
     http = settings.http or DEFAULT_HTTP
     with ports.bind_http(settings.http) as web_socket:
@@ -74,7 +84,9 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         cloud = Cloud(store, models, settings.max_streams)
         jobs = alert_jobs(cloud, settings)
         tls = _needs_tls(settings, store)
-        login = settings.login or not http.is_loopback or settings.web_certificate is not None
+        viewers = settings.login is None and credentials.any_enrolled(store, "viewer")
+        login = settings.login or viewers or _exposed(settings)
+        cloud.login = login or settings.login
         hosts = [settings.listen.host, http.host, *settings.host_names]
         identity = server_identity(settings.data_dir, hosts) if tls or login else None
         if path := settings.web_certificate:
@@ -102,12 +114,13 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         done, _ = await asyncio.wait([writer, *tasks], return_when=asyncio.FIRST_COMPLETED)
         log.info("stopping")
         await status.enter_graceful_shutdown()
-        cloud.feed.close()
         for task in tasks:
             task.cancel()
+        cloud.feed.close()
         for stream in cloud.streams:
             stream.end(Refusal(grpc.StatusCode.UNAVAILABLE, "the cloud is stopping"))
-        await asyncio.gather(server.stop(GRACE_SECONDS), web.cleanup(), asyncio.wait(tasks))
+        ended = asyncio.wait(tasks, timeout=GRACE_SECONDS)
+        await asyncio.gather(server.stop(GRACE_SECONDS), web.cleanup(), ended)
         cloud.writer.stop()
         await asyncio.wait([writer], timeout=GRACE_SECONDS)
         store.close()
@@ -115,11 +128,14 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
             task.result()
 
 
+def _exposed(settings: Settings) -> bool:
+    return not (settings.http or DEFAULT_HTTP).is_loopback or settings.web_certificate is not None
+
+
 def _needs_tls(settings: Settings, store: Store) -> bool:
     if settings.tls is not None:
         return settings.tls
-    enrolled = any(found.role == "device" for found in credentials.all_credentials(store))
-    return enrolled or not settings.listen.is_loopback
+    return credentials.any_enrolled(store, "device") or not settings.listen.is_loopback
 
 
 def _grpc_server(
@@ -130,7 +146,7 @@ def _grpc_server(
     server = grpc.aio.server(options=[*SERVER_OPTIONS, *backlog])
     status, tls = health.aio.HealthServicer(), identity is not None
     server.add_generic_rpc_handlers([ingest.Ingest(cloud, past, tls).handler()])
-    add_EventsServicer_to_server(watch.Watch(cloud, login=tls), server)
+    add_EventsServicer_to_server(watch.Watch(cloud, login=tls or cloud.login), server)
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
     services = [ingest.SERVICE, watch.SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
     reflection.enable_server_reflection(services, server)
@@ -154,9 +170,10 @@ async def _report_health(cloud: Cloud, status: health.aio.HealthServicer) -> Non
 
 
 async def _retain(store: Store, days: float) -> None:
-    while True:
+    for check in itertools.count():
         oldest = now_us() - microseconds(days * 86400)
         with suppress(StoreError):  # the writer reports it
-            while await asyncio.to_thread(events.delete_before, store, oldest):
-                await asyncio.sleep(0.1)
+            steps = deletion.delete_before(store, oldest, rewrite=check % REWRITE_CHECKS == 0)
+            while await asyncio.to_thread(next, steps, None) is not None:
+                pass
         await asyncio.sleep(RETENTION_CHECK_SECONDS)

@@ -7,6 +7,9 @@ from earmuff_protos.address import Address
 
 DEFAULT_HTTP = Address("127.0.0.1", 8480)
 
+STORE_DEADLINE_SECONDS = 8
+"""How long a call may wait for the database."""
+
 MAX_STREAMS_PER_DEVICE = 16
 MAX_WATCHERS = 100
 MAX_WINDOWS_PER_SECOND = 5000
@@ -24,7 +27,8 @@ class Settings:
     models: tuple[str, ...] = ()
     tls: bool | None = None
     """None turns it on off loopback, or once a device has been enrolled."""
-    login: bool = False
+    login: bool | None = None
+    """None turns it on off loopback, or once a viewer has been enrolled."""
     host_names: tuple[str, ...] = ()
     web_certificate: Path | None = None
     retention_days: float | None = None

@@ -1,6 +1,7 @@
 """What the parts of one running cloud share."""
 
 import secrets
+from collections.abc import Callable
 
 from earmuff_cloud.ingest.models import Model
 from earmuff_cloud.ingest.streams import Streams
@@ -19,4 +20,8 @@ class Cloud:
         self.streams = Streams(max_streams)
         self.feed = ChangeFeed(store)
         self.writer = Writer(store, self.streams, self.feed, self.metrics, self.replica)
+        self.failures: dict[str, Callable[[], str | None]] = {}
+        """By receiver of alerts, why it fails now."""
+        self.login: bool | None = None
+        """Whether reading events needs a password. None: as soon as there is a viewer."""
         self.metrics.streams.set_function(lambda: len(self.streams))

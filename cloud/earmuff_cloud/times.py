@@ -17,6 +17,11 @@ def now_us() -> int:
     return time.time_ns() // 1000
 
 
+def steady_us(in_seconds: float = 0) -> int:
+    """On a clock that nobody sets, and that only this process can read."""
+    return microseconds(time.monotonic() + in_seconds)
+
+
 def microseconds(seconds: float) -> int:
     return round(seconds * 1e6)
 

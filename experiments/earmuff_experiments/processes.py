@@ -110,10 +110,10 @@ class Process(subprocess.Popen[bytes]):
         return EarmuffError(f"the {self.name} failed: {reason}")
 
 
-def start_cloud(data_dir: Path, *arguments: object) -> Process:
+def start_cloud(data_dir: Path, *arguments: object, **options: Any) -> Process:
     """On free loopback ports. Its `ready` gives the `listen` address and the `http` URL."""
     ports = "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"
-    return Process("cloud", *ports, "--data-dir", data_dir, "--json", *arguments)
+    return Process("cloud", *ports, "--data-dir", data_dir, "--json", *arguments, **options)
 
 
 class Processes(ExitStack):

@@ -36,10 +36,15 @@ def postgres(program):
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def store(request, tmp_path):
+def database(request):
+    """What --database takes, for each kind of store."""
     on_server = request.param == "postgres"
-    url = request.getfixturevalue("postgres").new_database() if on_server else None
-    opened = open_store(tmp_path, url)
+    return request.getfixturevalue("postgres").new_database() if on_server else None
+
+
+@pytest.fixture
+def store(database, tmp_path):
+    opened = open_store(tmp_path, database)
     yield opened
     opened.close()
 

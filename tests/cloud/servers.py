@@ -2,6 +2,7 @@
 
 import getpass
 import http.server
+import json
 import os
 import shutil
 import signal
@@ -9,6 +10,8 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import paho.mqtt.client as paho
@@ -49,7 +52,23 @@ class Server:
 def mosquitto(program: str, folder: Path, more: str = "allow_anonymous true") -> Server:
     port, config = free_port(), folder / "mosquitto.conf"
     config.write_text(f"user {getpass.getuser()}\nlistener {port} 127.0.0.1\n{more}\n")
-    return Server([program, "-c", config], port)
+    broker = Server([program, "-c", config], port)
+    broker.url = f"mqtt://127.0.0.1:{port}"
+    return broker
+
+
+@contextmanager
+def pgbouncer(program: str, postgres: "Postgres"):
+    """It lends a connection for one transaction at a time, and wipes it after each."""
+    with tempfile.TemporaryDirectory(prefix="earmuff-pgbouncer-") as folder:
+        port, config = free_port(), Path(folder) / "pgbouncer.ini"
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=earmuff\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_reset_query_always = 1\n"
+        )
+        with Server([program, *["-u", "nobody"] * (os.geteuid() == 0), config], port) as pooler:
+            yield pooler
 
 
 class Postgres(Server):
@@ -64,6 +83,7 @@ class Postgres(Server):
             # Popen's `user` would fork, and gRPC's fork handlers can abort the child.
             as_user = ["setpriv", "--reuid=nobody"]
         tools, port, data = Path(initdb).resolve().parent, free_port(), f"{self._folder}/data"
+        self.tools = tools
         create = [initdb, data, "-U", "earmuff", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
         subprocess.run([*as_user, *create], check=True, stdout=subprocess.DEVNULL, cwd=self._folder)
         probe = [tools / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "earmuff"]
@@ -113,15 +133,25 @@ class Subscriber:
 
 
 class Receiver(http.server.ThreadingHTTPServer):
-    """A webhook. It answers `status` once `answering` is set, and keeps (headers, body)."""
+    """A webhook. It answers `status` once `answering` is set, and keeps (headers, body).
 
-    def __init__(self) -> None:
+    `answer` may decide instead: it takes the event, and gives a status, or that and headers.
+    """
+
+    request_queue_size = 256
+
+    def __init__(self, answer=None) -> None:
         super().__init__(("127.0.0.1", 0), _Post)
+        self.answer, self.first_taken = answer or (lambda _: self.status), {}
         self.url = f"http://127.0.0.1:{self.server_port}/hook/secret-path"
         self.status, self.answering = 204, threading.Event()
         self.tried, self.taken = [], []
         self.answering.set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    @property
+    def events(self) -> list[dict]:
+        return [json.loads(body)["data"] for _, body in list(self.taken)]
 
     def __exit__(self, *_) -> None:
         self.answering.set()
@@ -132,13 +162,19 @@ class Receiver(http.server.ThreadingHTTPServer):
 class _Post(http.server.BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         post = dict(self.headers), self.rfile.read(int(self.headers["Content-Length"]))
-        status = self.server.status
         self.server.tried.append(post)
+        event = json.loads(post[1])["data"]
+        answer = self.server.answer(event)
+        status, headers = answer if isinstance(answer, tuple) else (answer, {})
         self.server.answering.wait()
         if status < 300:
+            self.server.first_taken.setdefault(event["id"], time.monotonic())
             self.server.taken.append(post)
-        self.send_response(status)
-        self.end_headers()
+        with suppress(ConnectionError):
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
 
     def log_message(self, *_) -> None:
         pass

@@ -115,6 +115,47 @@ def test_only_a_viewer_watches_over_grpc(secure, tones):
         assert next(watch(secure.password)).device == "kitchen"
 
 
+def test_the_first_viewer_closes_every_way_of_reading(tmp_path, database, tones):
+    def ways(password=None):
+        metadata = [("authorization", f"Bearer {password}")] if password else []
+        with channel(cloud.address) as opened:
+            watch = EventsStub(opened).Watch(WatchRequest(after_revision=0), 60, metadata)
+            try:
+                watched = next(watch).device
+            except grpc.RpcError as error:
+                watched = error.code()
+        paths = "/", "/api/events", "/api/events.csv", "/api/stream", "/api/receivers", "/metrics"
+        return watched, {fetch(cloud, path, password=password).status for path in paths}
+
+    closed, readable = (StatusCode.UNAUTHENTICATED, {401}), ("hall", {200})
+    with CloudProcess(tmp_path, "--model", tones.path, database=database) as cloud:
+        replay(cloud, tones, "hall", windows("l"))
+        assert ways() == readable
+        with fetch(cloud, "/api/stream") as stream, channel(cloud.address) as opened:
+            watch = EventsStub(opened).Watch(WatchRequest(), 60)
+            watch.initial_metadata()
+            password = cloud.command("enroll", "--viewer", "me").strip()
+            assert (ways(), ways(password)) == (closed, readable)
+            assert watch.code() == StatusCode.UNAUTHENTICATED
+            assert stream.read().startswith(b"retry")  # returns only because the cloud ends it
+        cloud.stop()
+        assert cloud.start().started["login"]
+        assert (ways(), ways(password)) == (closed, readable)
+        cloud.revoke("me")
+        assert ways() == ways(password) == closed
+        cloud.stop()
+        cloud.arguments += ["--no-login"]
+        cloud.start()
+        assert ways() == readable
+
+
+def test_login_covers_watching_before_anyone_is_enrolled(tmp_path):
+    with CloudProcess(tmp_path, "--login") as cloud, channel(cloud.address) as opened:
+        assert EventsStub(opened).Watch(WatchRequest(), 60).code() == StatusCode.UNAUTHENTICATED
+        cloud.command("enroll", "--viewer", "me")
+        assert " --login\n" in earmuff("enroll", "hall", *cloud.store_options).stderr
+
+
 def test_enrolling_turns_tls_on_and_reserves_the_name(tmp_path, tones):
     with CloudProcess(tmp_path, "--model", tones.path) as cloud:
         replay(cloud, tones, "porch", [])

@@ -30,9 +30,10 @@ from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.devices import Report
 from earmuff_cloud.store.recordings import ClassifiedWindow, record
+from earmuff_cloud.times import now_us
 
 CONFIG = "homeassistant/binary_sensor/earmuff_hall/{}/config"
-PUBACK = 0x40
+PUBACK = b"\x40\x02"
 
 
 @given(st.text() | st.sampled_from(["a/#", "+", "$SYS", "<script>", "a b", "a_b"]))
@@ -69,7 +70,7 @@ def test_home_assistant_finds_and_follows_a_device(tmp_path, tones, program):
             with Subscriber(broker.start().port) as heard:
                 cloud.start()
                 missed = eventually(lambda: heard.on("earmuff/hall/event"))
-                assert json.loads(missed[0]) == events_of(cloud, "hall")[-1]
+                assert events_of(cloud, "hall")[-1].items() < json.loads(missed[-1]).items()
 
             broker.stop()
             with Subscriber(broker.start().port) as heard:
@@ -84,7 +85,9 @@ def store_an_event_of_a_device_that_left(store, tones):
     with store.writing() as revisions:
         devices.report(store, revisions, "r", [Report("hall", "offline", "m", ["low", "high"])])
         return record(
-            store, revisions, [ClassifiedWindow("hall", "r", tones, 0, 0, {"low": 0.9}, True)]
+            store,
+            revisions,
+            [ClassifiedWindow("hall", "r", tones, 0, now_us(), {"low": 0.9}, True)],
         )[0]
 
 
@@ -187,11 +190,11 @@ def test_home_assistant_may_start_while_a_publish_is_being_answered(tmp_path, pr
             while ready := select.select([near, far], [], [], 0.2)[0]:
                 data = ready[0].recv(4096)
                 assert data, "the cloud gave up the connection"
-                if ready[0] is far and data[0] == PUBACK and greetings:
-                    data = greetings.pop() + data
+                if ready[0] is far and PUBACK in data and greetings:
+                    data = data.replace(PUBACK, greetings.pop() + PUBACK)
                 (far if ready[0] is near else near).sendall(data)
 
-        eventually(lambda: relay_until_quiet() or heard.on("earmuff/status") == ["online"] * 7, 15)
+        eventually(lambda: relay_until_quiet() or heard.on("earmuff/status") == ["online"] * 7)
 
 
 def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):
@@ -221,7 +224,7 @@ def test_webhooks_are_signed_and_outlast_a_dead_receiver_and_a_crash(tmp_path, t
             eventually(lambda: "HTTP 500" in cloud.log)
             dead.answering.clear()
             replay(cloud, tones, "hall", windows("h....l"))
-            eventually(lambda: len(alive.taken) == 3)
+            eventually(lambda: [e["label"] for e in alive.events] == ["low", "high", "low"])
             cloud.kill()
             dead.status = 204
             dead.answering.set()
@@ -230,8 +233,10 @@ def test_webhooks_are_signed_and_outlast_a_dead_receiver_and_a_crash(tmp_path, t
             stored, log = events_of(cloud, "hall"), cloud.log
 
     verifier = Webhook((tmp_path / "webhook-secret").read_text().strip())
-    assert [verifier.verify(body, headers)["data"] for headers, body in dead.taken] == stored
-    headers, body = dead.taken[0]
+    taken = sorted(dead.taken, key=lambda post: post[0]["webhook-id"])
+    posted = [verifier.verify(body, headers)["data"] for headers, body in taken]
+    assert all(a.items() < b.items() for a, b in zip(stored, posted, strict=True))
+    headers, body = taken[0]
     assert headers["webhook-id"] == dead.tried[0][0]["webhook-id"]
     with pytest.raises(WebhookVerificationError):
         verifier.verify(body.replace(b"low", b"high"), headers)

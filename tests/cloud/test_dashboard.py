@@ -56,11 +56,14 @@ def test_a_replayed_clip_reaches_the_browser_mqtt_and_a_webhook(tmp_path, tones,
 
             cloud.stop()
             expect(page.locator("#problem")).to_contain_text("does not answer")
+            hook.status = 400
             replay(cloud.start(), tones, "hall", windows("l"))
             expect(page.locator("#feed .event")).to_have_count(2)
             expect(page.locator("#problem")).to_be_hidden()
 
+            eventually(lambda: "HTTP 400" in str(api(cloud, "receivers")))
             page.get_by_role("link", name="hall").click()
+            expect(page.locator("#receivers")).to_contain_text("(HTTP 400); 1 waiting")
             eventually(lambda: state_of(cloud, "hall") == "offline")
             cloud.command("forget", "hall")
             expect(page.locator("#devices")).to_contain_text("No device has connected")
@@ -79,6 +82,7 @@ def test_a_class_is_switched_off_or_given_a_minimum(cloud, tones, name, browser)
     with Link(cloud.address, tones, name) as link, visit(browser, cloud, f"#{name}") as page:
         state = page.locator(".device.open .state")
         expect(state).to_have_text("Online")
+        expect(page.locator(".device.open")).to_contain_text("not keep its class on the device")
         page.get_by_role("switch", name="High").uncheck()
         page.get_by_label("Shortest Low").fill("2")
         page.keyboard.press("Enter")

@@ -14,12 +14,13 @@ from earmuff.errors import EarmuffError
 from earmuff.offline import stream_events
 from earmuff_cloud.access.enrollment import forget
 from earmuff_cloud.readers.export import csv_text
-from earmuff_cloud.store import deliveries, devices, events
+from earmuff_cloud.store import deletion, deliveries, devices, events
 from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.devices import ClassRule, Report
 from earmuff_cloud.store.events import Filter
 from earmuff_cloud.store.recordings import ClassifiedWindow, record
 from earmuff_cloud.store.tables import Migrations, Recordings, Replicas, Tallies
+from earmuff_cloud.times import now_us
 
 LABELS = ["low", "high"]
 
@@ -119,7 +120,7 @@ def test_counts_timeline_and_retention(store, tones):
     assert events.counts(store, Filter(["b"]), edges) == {"low": [0, 1]}
     marks = events.timeline(store, Filter(["a"], (), 0, 2 * hour), hour)
     assert marks == [("a", "high", 1, 1), ("a", "low", 0, 2)]
-    assert events.delete_before(store, hour) == 2
+    assert sum(deletion.delete_before(store, hour)) == 2
     assert len(stored(store)) == len(store.rows(Recordings.select())) == 3
     assert events.counts(store, Filter(), edges) == {"low": [0, 1], "high": [0, 1]}
 
@@ -145,16 +146,14 @@ def test_a_dead_replica_gives_up_its_devices_and_receivers(store):
 
     beat("one")
     report(store, "one", "a", "online")
-    assert deliveries.claim(store, "hook", "one") == store.revision()
-    assert deliveries.advance(store, "hook", "one", 7)
+    assert deliveries.claim(store, "hook", "name", "one").event_id == store.revision()
     beat("two")
-    assert deliveries.claim(store, "hook", "two") is None
+    assert [receiver.replica for receiver in deliveries.served(store)] == ["one"]
     assert devices.all_devices(store)[0].state == "online"
     store.run(Replicas.update(seen_us=0))
     beat("two")
     assert devices.all_devices(store)[0].state == "offline"
-    assert deliveries.claim(store, "hook", "two") == 7
-    assert not deliveries.advance(store, "hook", "one", 9)
+    assert deliveries.served(store) == []
 
 
 def test_forgetting_keeps_events_unless_asked_and_spares_other_devices(store, tones):
@@ -178,7 +177,7 @@ def test_forgetting_keeps_events_unless_asked_and_spares_other_devices(store, to
 
 
 def test_a_connected_device_is_not_forgotten_unless_its_cloud_died(store, tones):
-    store.upsert(Replicas, 1, [("r", 2**62)])
+    store.upsert(Replicas, 1, [("r", now_us() + 9 * 10**6)])
     report(store, "r", "a", "online", connected=True)
     write(store, heard(tones, "a", [1]))
     for name, cause in ("a", "still connected"), ("A", "no device"), ("'; --", "cannot be a name"):
@@ -190,7 +189,7 @@ def test_a_connected_device_is_not_forgotten_unless_its_cloud_died(store, tones)
 
 
 def test_a_store_from_a_later_release_is_refused(store):
-    store.run(Migrations.update(name="9999_future"))
+    store.run(Migrations.update(name="9999_future").where(Migrations.name == "0001_initial"))
     with pytest.raises(EarmuffError, match="newer earmuff"):
         store.migrate()
 

@@ -43,7 +43,11 @@ if TYPE_CHECKING:
     default=None,
     help="Devices need TLS and a credential.  [default: off loopback, or once one is enrolled]",
 )
-@click.option("--login", is_flag=True, help="The dashboard needs TLS and a login even on loopback.")
+@click.option(
+    "--login/--no-login",
+    default=None,
+    help="Reading events needs a password.  [default: off loopback, or once a viewer is enrolled]",
+)
 @click.option(
     "--host-name",
     "host_names",

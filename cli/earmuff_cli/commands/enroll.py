@@ -48,6 +48,7 @@ def command(
     """
     from earmuff_cloud.access.enrollment import enroll_device, enroll_viewer, revoke
     from earmuff_cloud.access.secret_files import write_secret
+    from earmuff_cloud.store.credentials import any_enrolled
     from earmuff_cloud.store.database import open_store
 
     if show_all == (name is not None):
@@ -57,7 +58,10 @@ def command(
         return _show(store, as_json)
     if viewer:
         kind, secret = "password", enroll_viewer(store, name)
-        hint = f"Log in to the dashboard as '{name}' with this password, or use it as a token."
+        hint = (
+            f"Log in to the dashboard as '{name}' with this password, or use it as a token.\n"
+            "From now on, reading events needs one. From its next start, the dashboard is HTTPS."
+        )
     else:
         kind, secret = "enrollment", enroll_device(store, data_dir, name, cloud)
         listen = cloud if cloud.is_loopback else f"0.0.0.0:{cloud.port}"
@@ -65,8 +69,8 @@ def command(
         hint = (
             f"Keep it secret. On the device, which will connect to {cloud}:\n"
             f"  earmuff device --mic --enrollment {given}\n"
-            "Here, unless the cloud already runs with TLS:\n"
-            f"  earmuff cloud --listen {listen}"
+            "Here, unless the cloud already runs with TLS, restart it with its other options and:\n"
+            f"  earmuff cloud --listen {listen}{' --login' * any_enrolled(store, 'viewer')}"
         )
     line = json.dumps({"name": name, kind: secret}) if as_json else secret
     if out is None:

@@ -63,10 +63,16 @@ def admit_device(store: Store, name: str, authorization: str | None, tls: bool) 
     return credential.digest
 
 
-def admit_viewer(store: Store, authorization: str | None, login: bool) -> str | None:
-    """Return the digest of the viewer's password. One that is offered unasked is checked too."""
-    if not login and not authorization:
-        return None
+def admit_viewer(store: Store, authorization: str | None, login: bool | None) -> str | None:
+    """Return the digest of the viewer's password. One that is offered unasked is checked too.
+
+    Where `login` is None, a password is needed once a viewer has been enrolled.
+    """
+    if not authorization:
+        if login is False:
+            return None
+        if login is None and not credentials.any_enrolled(store, "viewer"):
+            return credentials.ANONYMOUS
     credential = _identify(store, authorization, "run `earmuff enroll --viewer NAME` on the cloud")
     if credential.role != "viewer":
         raise Refusal(

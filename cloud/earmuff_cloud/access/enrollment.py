@@ -1,10 +1,11 @@
 """Gives devices and viewers their credentials, takes them back, and retires devices."""
 
+import time
 from pathlib import Path
 
 from earmuff.errors import EarmuffError
 from earmuff_cloud.access.certificates import authority_pem
-from earmuff_cloud.store import credentials, devices, events
+from earmuff_cloud.store import credentials, deletion, devices
 from earmuff_cloud.store.database import Store
 from earmuff_protos.address import Address
 from earmuff_protos.enrollment import encode_enrollment
@@ -41,6 +42,24 @@ def revoke(store: Store, name: str) -> None:
 def forget(store: Store, name: str, delete_events: bool) -> int:
     """Return how many events were deleted."""
     name = _checked(name)
-    with store.writing() as revisions:
-        devices.forget(store, revisions, name)
-        return events.delete_of(store, name) if delete_events else 0
+    # A running cloud cuts a revoked device off within seconds, and a dead one's claim lapses.
+    patience = 2 * devices.REPLICA_TIMEOUT_SECONDS if credentials.is_revoked(store, name) else 1
+    deadline = time.monotonic() + patience
+    while error := _try_to_forget(store, name):
+        if time.monotonic() > deadline:
+            raise error
+        time.sleep(0.2)
+    if not delete_events:
+        return 0
+    deleted = sum(deletion.delete_of(store, name))
+    _try_to_forget(store, name)  # which makes open dashboards load again
+    return deleted
+
+
+def _try_to_forget(store: Store, name: str) -> devices.StillConnected | None:
+    try:
+        with store.writing() as revisions:
+            devices.forget(store, revisions, name)
+    except devices.StillConnected as error:
+        return error
+    return None

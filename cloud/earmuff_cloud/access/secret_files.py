@@ -8,6 +8,8 @@ from pathlib import Path
 
 from earmuff.errors import EarmuffError
 
+WEBHOOK_SECRET = "webhook-secret"
+
 
 def write_secret(path: Path, content: bytes, replace: bool = True) -> None:
     try:

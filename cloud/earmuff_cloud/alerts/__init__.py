@@ -1,1 +1,1 @@
-"""Alerts to MQTT and webhooks: at least once, in order, and never in a stream's way."""
+"""Alerts to MQTT and webhooks: at least once, live ones first, and never in a stream's way."""

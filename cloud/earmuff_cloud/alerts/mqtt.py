@@ -10,13 +10,16 @@ import msgspec
 from yarl import URL
 
 from earmuff_cloud.alerts import discovery
-from earmuff_cloud.alerts.delivery import Delivery, Undelivered
+from earmuff_cloud.alerts.attempts import Undelivered
+from earmuff_cloud.alerts.delivery import POLL_SECONDS, Delivery
 from earmuff_cloud.alerts.sensors import Sensors, publish
 from earmuff_cloud.state import Cloud
-from earmuff_cloud.store import devices, events
-from earmuff_cloud.store.events import StoredEvent
+from earmuff_cloud.store import alerts, devices
+from earmuff_cloud.store.alerts import Alert
+from earmuff_cloud.store.database import StoreError
 
-KEEPALIVE_SECONDS = 20
+KEEPALIVE_SECONDS = 8
+"""A broker sends the will of a frozen cloud after one and a half times this."""
 
 # Home Assistant has started, or the will of a dead connection has come after this one's greeting.
 _START_OVER = {discovery.HOME_ASSISTANT_STATUS: b"online", discovery.CLOUD_STATUS: b"offline"}
@@ -50,51 +53,51 @@ class Mqtt:
                 finally:
                     with suppress(aiomqtt.MqttError):  # a clean goodbye discards the will
                         await client.publish(discovery.CLOUD_STATUS, "offline", 1, True, timeout=1)
-        except aiomqtt.MqttError as error:
-            raise Undelivered(str(error)) from error
+        except* aiomqtt.MqttError as errors:
+            cause = errors.exceptions[0]
+            lost = isinstance(cause, ExceptionGroup)
+            raise Undelivered("the connection was lost" if lost else str(cause)) from errors
 
 
 class _Connection:
     def __init__(self, cloud: Cloud, delivery: Delivery, client: aiomqtt.Client) -> None:
         self._cloud, self._delivery, self._client = cloud, delivery, client
-        self._sensors = Sensors(client)
+        self._sensors, self._sensors_free = Sensors(client), asyncio.Lock()
+        self._seen, self._start_over = -1, False
 
     async def serve(self) -> None:
         await self._client.subscribe([(topic, 1) for topic in _START_OVER])
-        while True:
-            follower = asyncio.create_task(self._follow())
-            listener = asyncio.create_task(self._reason_to_start_over())
-            try:
-                done, _ = await asyncio.wait([follower, listener], return_when="FIRST_COMPLETED")
-            finally:
-                follower.cancel()
-                listener.cancel()
-                await asyncio.gather(follower, listener, return_exceptions=True)
-            done.pop().result()
-            self._sensors.start_over()
+        self._delivery.attempts.last_worked = True
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._listen())
+            group.create_task(self._delivery.serve(self._announce, self._show))
+            while self._cloud.writer.healthy:
+                await asyncio.sleep(POLL_SECONDS)
+            raise StoreError("a cloud that cannot store must not pass for a quiet home")
 
-    async def _reason_to_start_over(self) -> None:
+    async def _listen(self) -> None:
         async for message in self._client.messages:
             if message.payload == _START_OVER.get(message.topic.value) and not message.retain:
-                return
+                self._start_over = True
 
-    async def _follow(self) -> None:
-        store, feed, sensors = self._cloud.store, self._cloud.feed, self._sensors
-        seen = -1
-        while True:
-            upto = feed.revision
-            changed = await asyncio.to_thread(devices.changed_between, store, seen, upto)
-            ongoing = await asyncio.to_thread(events.ongoing, store)
+    async def _show(self) -> None:
+        store, delivery = self._cloud.store, self._delivery
+        async with self._sensors_free:
+            upto = await delivery.ask(store.revision)
+            if self._start_over or upto < self._seen:  # the latter when a backup was put back
+                self._seen, self._start_over = -1, False
+                self._sensors.start_over()
+            changed = await delivery.ask(devices.changed_between, store, self._seen, upto)
             # A later event waits for its announcement, or its sensor would turn on twice.
-            await sensors.update(changed, [e for e in ongoing if e.id <= self._delivery.delivered])
+            ongoing = await delivery.ask(alerts.announced, store, delivery.receiver)
+            await self._sensors.update(changed, ongoing)
+            self._seen = upto
             # Only now, since an ON that a crash left on the broker would be a false alarm.
-            await sensors.retain(discovery.CLOUD_STATUS, b"online")
-            await self._delivery.send_new(self._announce)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(sensors.seconds_to_release()):
-                    await feed.wait_past(seen := upto)
+            await self._sensors.retain(discovery.CLOUD_STATUS, b"online")
 
-    async def _announce(self, event: StoredEvent) -> None:
-        payload = msgspec.json.encode(event.public())
-        await publish(self._client, discovery.event_topic(event.device), payload, retain=False)
-        await self._sensors.begin(event)
+    async def _announce(self, alert: Alert) -> None:
+        fields, topic = alert.public(), discovery.event_topic(alert.event.device)
+        await publish(self._client, topic, msgspec.json.encode(fields), retain=False)
+        if not (fields["late"] or alert.test):
+            async with self._sensors_free:
+                await self._sensors.begin(alert.event)

@@ -37,10 +37,6 @@ class Sensors:
         """Publish again what has been published before."""
         self._retained.clear()
 
-    def seconds_to_release(self) -> float | None:
-        """When `update` should next be called, to end a hold."""
-        return min(self._held_until.values()) - time.monotonic() if self._held_until else None
-
     async def update(self, changed: Iterable[Device], ongoing: Iterable[StoredEvent]) -> None:
         now = time.monotonic()
         self._held_until = {key: end for key, end in self._held_until.items() if end > now}

@@ -21,6 +21,7 @@ TICK_SECONDS = 0.1
 SWEEP_SECONDS = 0.3
 HEARTBEAT_SECONDS = 2
 RETRY_SECONDS = 0.5
+HUNG_SECONDS = 12
 MAX_WAITING_MESSAGES = 50_000
 
 log = structlog.get_logger()
@@ -35,11 +36,18 @@ class Writer:
         self._replica = replica
         self._thread = ThreadPoolExecutor(1, "writer")
         self._stopping = False
-        self.healthy = True
+        self._failed = False
+        self._waiting_since: float | None = None
         self.windows: list[ClassifiedWindow] = []
         self.waiting = 0
         """Messages since the last write began, whatever they held. Streams pause at the limit."""
         metrics.store_up.set_function(lambda: self.healthy)
+
+    @property
+    def healthy(self) -> bool:
+        """No deadline can end a call that a disk never answers, so that counts as a failure too."""
+        since = self._waiting_since
+        return not self._failed and (since is None or time.monotonic() - since < HUNG_SECONDS)
 
     async def run(self) -> None:
         """Runs until `stop`, and then writes what is left."""
@@ -82,17 +90,18 @@ class Writer:
     async def _persist(self, work: Callable[[], T]) -> T:
         """Try until the store is back. All work is safe to repeat, even if it did commit."""
         while True:
+            self._waiting_since = time.monotonic()
             try:
                 result = await asyncio.get_running_loop().run_in_executor(self._thread, work)
             except StoreError as error:
-                if self.healthy:
+                if not self._failed:
                     log.error("store failed; devices keep their windows", cause=str(error))
-                self.healthy = False
+                self._failed = True
                 await asyncio.sleep(RETRY_SECONDS)
             else:
-                if not self.healthy:
+                if self._failed:
                     log.warning("store is back")
-                self.healthy = True
+                self._failed, self._waiting_since = False, None
                 return result
 
     # The rest runs in the writer's thread.

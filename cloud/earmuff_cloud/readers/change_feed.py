@@ -50,11 +50,11 @@ class ChangeFeed:
             self._moved.set()
             self._moved = asyncio.Event()
 
-    async def wait_past(self, revision: int) -> None:
-        """Return once there is a later revision, or after a few seconds."""
+    async def wait_past(self, revision: int, seconds: float = IDLE_SECONDS) -> None:
+        """Return once there is a later revision, or after so long."""
         if self.revision <= revision:
             with suppress(TimeoutError):
-                async with asyncio.timeout(IDLE_SECONDS):
+                async with asyncio.timeout(seconds):
                     await self._moved.wait()
 
     @contextmanager

@@ -18,7 +18,7 @@ SERVICE = DESCRIPTOR.services_by_name["Events"].full_name
 
 
 class Watch(EventsServicer):
-    def __init__(self, cloud: Cloud, login: bool) -> None:
+    def __init__(self, cloud: Cloud, login: bool | None) -> None:
         self._cloud = cloud
         self._login = login
 

@@ -14,6 +14,9 @@ from earmuff_cloud.times import now_us
 
 Role = Literal["device", "viewer"]
 
+ANONYMOUS = "anonymous"
+"""Stands for the digest of who reads without a password. The first viewer revokes it."""
+
 
 class Credential(NamedTuple):
     digest: str
@@ -61,6 +64,17 @@ def is_enrolled(store: Store, name: str) -> bool:
     return bool(store.rows(query))
 
 
+def is_revoked(store: Store, name: str) -> bool:
+    query = Credentials.select(Credentials.revoked).where(Credentials.name == name)
+    return {bool(revoked) for (revoked,) in store.rows(query)} == {True}
+
+
+def any_enrolled(store: Store, role: Role) -> bool:
+    """Revoked ones count, since revoking the last must not open the cloud to all."""
+    return bool(store.rows(Credentials.select().where(Credentials.role == role).limit(1)))
+
+
 def revoked_digests(store: Store) -> set[str]:
     query = Credentials.select(Credentials.digest).where(Credentials.revoked)
-    return {digest for (digest,) in store.rows(query)}
+    revoked = {digest for (digest,) in store.rows(query)}
+    return revoked | {ANONYMOUS} if any_enrolled(store, "viewer") else revoked

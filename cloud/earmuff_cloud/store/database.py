@@ -10,11 +10,14 @@ from typing import Any
 import peewee
 
 from earmuff.errors import EarmuffError
+from earmuff_cloud.settings import STORE_DEADLINE_SECONDS
 from earmuff_cloud.store.tables import Counter, Migrations
+from earmuff_cloud.times import now_us
 
 FILE = "earmuff.db"
 CHUNK_ROWS = 500
 """Rows or keys in one statement, well under either database's limit on parameters."""
+REWRITTEN_BYTES = 32 * 2**20
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x6561726D
@@ -26,13 +29,18 @@ class StoreError(EarmuffError):
 
 
 class Revisions:
-    """Numbers the changes of one transaction."""
+    """Numbers the changes of one transaction, and with them the events.
 
-    def __init__(self, latest: int) -> None:
+    The numbers keep up with the clock, in steps of 100 µs. So none is used twice when an old copy
+    of the store is put back, by whatever means, and all are exact in JavaScript and spreadsheets.
+    """
+
+    def __init__(self, latest: int, used: int) -> None:
         self.latest = latest
+        self._least = max(used + 1, now_us() // 100)
 
     def next(self) -> int:
-        self.latest += 1
+        self.latest = max(self.latest + 1, self._least)
         return self.latest
 
 
@@ -42,6 +50,7 @@ class Store:
     def __init__(self, db: peewee.Database, name: str) -> None:
         self._db = db
         self._sqlite = isinstance(db, peewee.SqliteDatabase)
+        self._highest_revision = 0
         self.name = name
         """For messages: it holds no password."""
 
@@ -71,6 +80,10 @@ class Store:
             with self._guard():
                 self._db.execute_sql(f"{insert} {', '.join([row] * len(chunk))} {conflict}", values)
 
+    def empty(self, table: Any) -> None:
+        """PostgreSQL would take longer over DELETE than a call may."""
+        self.run(table.delete() if self._sqlite else peewee.SQL(f"TRUNCATE {table.__name__}"))
+
     def revision(self) -> int:
         return self.rows(Counter.select())[0][0]
 
@@ -79,10 +92,38 @@ class Store:
         """A durable transaction, alone among all writers, so revisions commit in their order."""
         with self._transaction():
             query = Counter.select() if self._sqlite else Counter.select().for_update()
-            revisions = Revisions(before := self.rows(query)[0][0])
+            revisions = Revisions(before := self.rows(query)[0][0], self._highest_revision)
             yield revisions
             if revisions.latest != before:
                 self.run(Counter.update(revision=revisions.latest))
+            self._highest_revision = max(self._highest_revision, revisions.latest)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside it see one moment, and hold up no writer."""
+        with self._guard(), self._db.transaction(None if self._sqlite else "REPEATABLE READ"):
+            yield
+
+    def rewrite(self) -> None:
+        """Rebuild a SQLite file, if it is so small that writers hardly wait.
+
+        SQLite zeroes a deleted row, but not a copy that it left when it once moved that row.
+        """
+        if isinstance(self._db, peewee.SqliteDatabase):
+            with self._guard():
+                pages = self._db.pragma("page_count") - self._db.pragma("freelist_count")
+                if pages * self._db.pragma("page_size") <= REWRITTEN_BYTES:
+                    self._db.execute_sql("VACUUM")
+
+    def empty_log(self) -> bool:
+        """Remove the old pages in SQLite's log. False says that a reader still needs them."""
+        if not isinstance(self._db, peewee.SqliteDatabase):
+            return True
+        with self._guard():
+            self._db.pragma("busy_timeout", 100)  # writers wait for as long as this does
+            busy = self._db.pragma("wal_checkpoint(TRUNCATE)")
+            self._db.pragma("busy_timeout", STORE_DEADLINE_SECONDS * 1000)
+        return not busy
 
     def migrate(self) -> None:
         known = {path.stem for path in _MIGRATIONS.glob("[0-9]*.py")}
@@ -120,6 +161,10 @@ class Store:
                 self.close()
             if isinstance(error, StoreError):
                 raise
+            first: BaseException | None = error
+            while first := first and first.__context__:  # a rollback fails for the same cause
+                if isinstance(first, StoreError):
+                    raise first from None
             cause = str(error).strip().partition("\n")[0]
             remedy = "check the file and its disk" if self._sqlite else "check the server and URL"
             raise StoreError(f"{self.name}: {cause}; {remedy}") from error
@@ -144,7 +189,8 @@ def _sqlite(path: Path, create: bool) -> Store:
     except OSError as error:
         raise EarmuffError(f"{path.parent}: {error.strerror}; give another --data-dir") from error
     pragmas = {"journal_mode": "wal", "synchronous": "full", "secure_delete": "on"}
-    return Store(peewee.SqliteDatabase(str(path), pragmas=pragmas, timeout=10), str(path))
+    db = peewee.SqliteDatabase(str(path), pragmas=pragmas, timeout=STORE_DEADLINE_SECONDS)
+    return Store(db, str(path))
 
 
 def _postgres(url: str) -> Store:
@@ -154,23 +200,8 @@ def _postgres(url: str) -> Store:
             "--database takes postgresql://USER:PASSWORD@HOST/NAME; leave it out for SQLite"
         )
     try:
-        from psycopg import ProgrammingError
-        from psycopg.conninfo import conninfo_to_dict
+        from earmuff_cloud.store.postgres import Postgres
     except ImportError as error:
         raise EarmuffError("PostgreSQL needs a driver: pip install 'psycopg[binary]'") from error
-    try:
-        given = conninfo_to_dict(url)
-    except ProgrammingError:  # its message may quote the password
-        raise EarmuffError(
-            "the --database URL is malformed; write special characters in it as %XX"
-        ) from None
-    # A replica that hangs, or loses its network, must not keep the writers' lock.
-    defaults: dict[str, Any] = {
-        "connect_timeout": 5,
-        "tcp_user_timeout": 15_000,
-        "keepalives_idle": 5,
-        "options": "-c idle_in_transaction_session_timeout=15s",
-    }
-    extra = {name: value for name, value in defaults.items() if name not in given}
-    db = peewee.PostgresqlDatabase(f"postgresql://{rest}", prefer_psycopg3=True, **extra)
-    return Store(db, f"PostgreSQL database {given.get('dbname', '')}".strip())
+    db = Postgres(f"postgresql://{rest}")
+    return Store(db, f"PostgreSQL database {db.database}")

@@ -17,6 +17,10 @@ State = Literal["online", "stalled", "offline", "forgotten"]
 """A forgotten device keeps its row, which tells open pages and the broker to drop it."""
 
 
+class StillConnected(EarmuffError):
+    pass
+
+
 class ClassRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     enabled: bool = True
     min_seconds: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 0
@@ -139,17 +143,30 @@ def heartbeat(store: Store, revisions: Revisions, replica: str, leaving: bool = 
     _bury_dead_replicas(store, revisions)
 
 
+def living_replicas() -> Any:
+    """A query for their names. A heartbeat from the future came before the clock was set back."""
+    now, timeout = now_us(), microseconds(REPLICA_TIMEOUT_SECONDS)
+    recent = Replicas.seen_us.between(now - timeout, now + timeout)
+    return Replicas.select(Replicas.name).where(recent)
+
+
 def _bury_dead_replicas(store: Store, revisions: Revisions) -> None:
-    dead = Replicas.seen_us < now_us() - microseconds(REPLICA_TIMEOUT_SECONDS)
-    store.run(Replicas.delete().where(dead))
-    living = Replicas.select(Replicas.name)
-    orphans = _fetch(
-        store,
-        Devices.select().where(Devices.replica.is_null(False), Devices.replica.not_in(living)),
-    )
-    for device in orphans:
-        device.state, device.replica, device.since_us = "offline", None, now_us()
-    _save(store, revisions, orphans)
+    living = living_replicas()
+    store.run(Replicas.delete().where(Replicas.name.not_in(living)))
+    orphaned = Devices.replica.is_null(False), Devices.replica.not_in(living)
+    _disconnect(store, revisions, _fetch(store, Devices.select().where(*orphaned)))
+
+
+def disconnect_all(store: Store, revisions: Revisions) -> None:
+    """Each also gets a new revision. A running cloud soon says which of them are connected."""
+    _disconnect(store, revisions, _fetch(store, Devices.select()))
+
+
+def _disconnect(store: Store, revisions: Revisions, devices: list[Device]) -> None:
+    for device in devices:
+        if device.replica is not None:
+            device.state, device.replica, device.since_us = "offline", None, now_us()
+    _save(store, revisions, devices)
 
 
 def forget(store: Store, revisions: Revisions, name: str) -> None:
@@ -159,7 +176,7 @@ def forget(store: Store, revisions: Revisions, name: str) -> None:
     if device is None:
         raise EarmuffError(f"no device '{name}' has connected; write it as the dashboard does")
     if device.replica is not None:
-        raise EarmuffError(
+        raise StillConnected(
             f"'{name}' is still connected; stop it or `earmuff revoke` it, and try again"
         )
     device.state, device.since_us, device.rules = "forgotten", now_us(), {}

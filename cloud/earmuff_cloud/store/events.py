@@ -1,4 +1,4 @@
-"""Finds, counts and expires stored events."""
+"""Saves, finds and counts stored events."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -8,11 +8,22 @@ from peewee import SQL, chunked, fn
 
 from earmuff_cloud.store import tallies
 from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
-from earmuff_cloud.store.tables import Events, Recordings
-from earmuff_cloud.times import iso
+from earmuff_cloud.store.tables import Events
+from earmuff_cloud.times import iso, microseconds, now_us
 
 PAGE_ROWS = 1000
 FIELDS = ("id", "device", "label", "start", "end", "score", "ongoing")
+OPEN = SQL("open_until_us IS NOT NULL")
+
+LATE_SECONDS = 60
+HEARD_SECONDS = 15
+"""A late event still goes on only if it was heard so lately."""
+LONGEST_OPEN_SECONDS = 65
+"""No class waits longer for its next window."""
+
+
+def late_before_us() -> int:
+    return now_us() - microseconds(LATE_SECONDS)
 
 
 class StoredEvent(NamedTuple):
@@ -27,8 +38,15 @@ class StoredEvent(NamedTuple):
     """By the cloud's clock, when the event ends unless another window extends it."""
 
     @property
+    def late(self) -> bool:
+        return self.start_us < late_before_us()
+
+    @property
     def ongoing(self) -> bool:
-        return self.open_until_us is not None
+        """An old event is open too while its windows drain from a spool, but it is long over."""
+        if self.open_until_us is None:
+            return False
+        return not self.late or self.end_us > now_us() - microseconds(HEARD_SECONDS)
 
     def public(self) -> dict[str, Any]:
         """The event as the command, the API and the alerts all give it."""
@@ -110,12 +128,18 @@ def changed_between(store: Store, after: int, upto: int) -> list[StoredEvent]:
     return _fetch(store, query.order_by(Events.revision).limit(PAGE_ROWS))
 
 
+def with_ids(store: Store, ids: Sequence[int]) -> dict[int, StoredEvent]:
+    return {event.id: event for event in _fetch(store, Events.select().where(Events.id.in_(ids)))}
+
+
 def ongoing(store: Store) -> list[StoredEvent]:
-    return _fetch(store, Events.select().where(SQL("open_until_us IS NOT NULL")))
+    return _fetch(store, Events.select().where(OPEN))
 
 
 def overdue(store: Store, time_us: int) -> list[StoredEvent]:
-    return _fetch(store, Events.select().where(Events.open_until_us < time_us))
+    """Also those that were opened before the clock was set back."""
+    possible = Events.open_until_us.between(time_us, time_us + microseconds(LONGEST_OPEN_SECONDS))
+    return _fetch(store, Events.select().where(OPEN, ~possible))
 
 
 def save(store: Store, events: Sequence[StoredEvent]) -> None:
@@ -164,23 +188,3 @@ def timeline(store: Store, wanted: Filter, step_us: int) -> list[tuple[str, str,
     query = Events.select(Events.device, Events.label, step, fn.COUNT(SQL("*")))
     wanted = wanted._replace(labels=wanted.labels or stored_labels(store))
     return store.rows(wanted.apply(query).group_by(SQL("1, 2, 3")).order_by(SQL("1, 2, 3")))
-
-
-def delete_before(store: Store, time_us: int) -> int:
-    """Delete a page of the events that ended before then, and return how many went."""
-    query = Events.select().where(Events.start_us < time_us, Events.end_us < time_us)
-    with store.writing():
-        old = _fetch(store, query.order_by(Events.start_us).limit(PAGE_ROWS))
-        store.run(Events.delete().where(Events.id.in_([event.id for event in old])))
-        tallies.adjust(store, [(event.start_us, event.label) for event in old], -1)
-        if len(old) < PAGE_ROWS:
-            store.run(Recordings.delete().where(Recordings.last_us < time_us))
-    return len(old)
-
-
-def delete_of(store: Store, device: str) -> int:
-    """Inside `store.writing()`: delete all of a device's events, and return how many went."""
-    own = Events.device == device
-    tallies.adjust(store, store.rows(Events.select(Events.start_us, Events.label).where(own)), -1)
-    store.run(Recordings.delete().where(Recordings.device == device))
-    return store.run(Events.delete().where(own))

@@ -10,7 +10,7 @@ Counter: Any = Table("counter", ("revision",))
 Events: Any = Table(
     "events", ("id", "revision", "device", "label", "start_us", "end_us", "score", "open_until_us")
 )
-"""`id` is the revision at which the event first appeared, so ids rise in the order of alerts."""
+"""`id` is the revision at which the event first appeared, so ids rise in that order."""
 
 Tallies: Any = Table("tallies", ("quarter_us", "label", "events"))
 
@@ -25,5 +25,9 @@ Devices: Any = Table(
 )
 Replicas: Any = Table("replicas", ("name", "seen_us"))
 Credentials: Any = Table("credentials", ("digest", "name", "role", "created_us", "revoked"))
-Deliveries: Any = Table("deliveries", ("receiver", "event_id", "replica"))
+Deliveries: Any = Table(
+    "deliveries",
+    ("receiver", "event_id", "replica", "name", "failure", "test_id", "test_failure"),
+)
+Alerts: Any = Table("alerts", ("event_id", "receiver", "start_us", "refusals", "due_us"))
 Migrations: Any = Table("schema_migration", ("name",))

@@ -26,8 +26,8 @@ def adjust(store: Store, events: Iterable[tuple[int, str]], sign: int) -> None:
     }
     store.upsert(Tallies, 2, [(*key, before.get(key, 0) + sign * n) for key, n in changes.items()])
     if sign < 0 and changes:
-        last, _ = max(changes)
-        store.run(Tallies.delete().where(Tallies.quarter_us <= last, Tallies.events == 0))
+        touched = Tallies.quarter_us.in_({quarter for quarter, _ in changes})
+        store.run(Tallies.delete().where(touched, Tallies.events == 0))
 
 
 def between(

@@ -12,7 +12,7 @@ from aiohttp import web
 from earmuff.errors import EarmuffError
 from earmuff.verdict import read_verdict
 from earmuff_cloud.readers.export import csv_text
-from earmuff_cloud.store import devices, events
+from earmuff_cloud.store import alerts, deliveries, devices, events
 from earmuff_cloud.store.database import StoreError
 from earmuff_cloud.times import from_datetime, iso, microseconds, now_us, parse_time
 from earmuff_cloud.web.guard import CLOUD, CREDENTIAL
@@ -142,6 +142,15 @@ async def list_models(request: web.Request) -> web.Response:
         for encoder_hash, model in request.app[CLOUD].models.items()
     ]
     return _json({"models": models})
+
+
+@routes.get("/api/receivers")
+async def list_receivers(request: web.Request) -> web.Response:
+    store = request.app[CLOUD].store
+    served = await asyncio.to_thread(deliveries.served, store)
+    waiting = await asyncio.to_thread(alerts.waiting, store)
+    found = [receiver.public() | {"waiting": waiting.get(receiver.key, 0)} for receiver in served]
+    return _json({"receivers": found})
 
 
 @routes.get("/api/stream")

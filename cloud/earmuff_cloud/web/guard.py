@@ -10,6 +10,7 @@ from grpc import StatusCode
 from earmuff.errors import EarmuffError
 from earmuff_cloud.access.checks import Refusal, admit_viewer
 from earmuff_cloud.state import Cloud
+from earmuff_cloud.store.credentials import ANONYMOUS
 from earmuff_cloud.store.database import StoreError
 from earmuff_protos.address import parse_address
 
@@ -34,15 +35,15 @@ _HEADERS = {
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """The server speaks TLS exactly when it needs a login."""
     try:
         _check_source(request)
         if request.path != "/healthz":
+            cloud, authorization = request.app[CLOUD], request.headers.get("Authorization")
+            login = cloud.login
+            if login is None and not cloud.writer.healthy and not request.path.startswith("/api/"):
+                login = ANONYMOUS in cloud.feed.revoked  # the page and metrics outlast the store
             request[CREDENTIAL] = await asyncio.to_thread(
-                admit_viewer,
-                request.app[CLOUD].store,
-                request.headers.get("Authorization"),
-                request.secure,
+                admit_viewer, cloud.store, authorization, login
             )
         return await handler(request)
     except Refusal as refusal:

@@ -63,5 +63,8 @@ async def _metrics(request: web.Request) -> web.Response:
 
 
 async def _health(request: web.Request) -> web.Response:
-    healthy = request.app[CLOUD].writer.healthy
-    return web.json_response({"healthy": healthy}, status=200 if healthy else 503)
+    """Anyone may ask, so it names nothing. A failing receiver is no reason to restart a cloud."""
+    cloud = request.app[CLOUD]
+    failing = sum(failure() is not None for failure in cloud.failures.values())
+    body = {"healthy": cloud.writer.healthy, "failing_receivers": failing}
+    return web.json_response(body, status=200 if body["healthy"] else 503)

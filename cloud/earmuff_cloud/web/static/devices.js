@@ -87,7 +87,9 @@ function row(state, device, saveRule) {
     device.labels.map((label) => lane(state, device, label, marks, saveRule)),
     el(
       "p.muted", {},
-      "From now on, a class that is off, or an event under its minimum, is neither stored nor announced.",
+      "From now on, a class that is off, or an event under its minimum, is neither stored nor announced. ",
+      "A switch does not keep its class on the device. Starting the device with ",
+      el("code", {}, "--only"), " and the other classes does.",
     ),
   );
 }

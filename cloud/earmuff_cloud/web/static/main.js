@@ -84,6 +84,14 @@ async function fetchCounts() {
 }
 const loadCounts = throttled(fetchCounts, 3000);
 
+const loadReceivers = throttled(async () => {
+  const failing = (await api("receivers")).receivers.filter(({ failure }) => failure);
+  byId("receivers").hidden = !failing.length;
+  byId("receivers").textContent = failing
+    .map(({ name, failure, waiting }) => `Alerts to ${name} fail (${failure}); ${waiting} waiting.`)
+    .join(" ");
+}, 3000);
+
 function apply(kind, item) {
   if (backlog) return backlog.push([kind, item]);
   if (kind === "device" && item.state === "forgotten") {
@@ -122,6 +130,7 @@ async function load() {
   backlog = null;
   for (const message of waiting) apply(...message);
   loadTimeline();
+  loadReceivers();
   fetchCounts().catch(complain);
 }
 
@@ -154,5 +163,5 @@ byId("spans").onclick = ({ target }) => {
 byId("search").oninput = () => [redraw, loadTimeline].forEach((update) => update());
 addEventListener("hashchange", load);
 document.addEventListener("visibilitychange", connect);
-setInterval(() => document.hidden || [loadTimeline, loadCounts].forEach((load) => load()), 30_000);
+setInterval(() => document.hidden || [loadTimeline, loadCounts, loadReceivers].forEach((load) => load()), 30_000);
 connect();
