@@ -17,7 +17,7 @@ from earmuff.errors import EarmuffError
 from earmuff.offline import stream_codes
 from earmuff.pipeline.degradation import Method
 
-Row = dict[str, Any]
+Json = dict[str, Any]
 
 
 def print_rows(
@@ -27,8 +27,8 @@ def print_rows(
     only: list[str] | None,
     channel: int | None,
     raw: str | None,
-    rows: Callable[[Iterator[Codes]], Iterable[Row]],
-    as_text: Callable[[Row], str] | None,
+    rows: Callable[[Iterator[Codes]], Iterable[Json]],
+    as_text: Callable[[Json], str] | None,
 ) -> None:
     """Print the `rows` of each file's codes, as JSON unless `as_text`. Exits 1 if a file failed."""
     Embedder(bundle, degrade, only=only)  # a faulty setting is reported once, not for every file
