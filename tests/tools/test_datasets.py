@@ -124,9 +124,11 @@ def test_what_was_trained_on_is_never_held_out_as_the_folder_grows(tmp_path, fol
         assert not sources(trained) & sources(held_out(bundle, corpus, split)[0])
 
 
-def test_a_speaker_is_one_however_the_name_is_cased(tmp_path):
+def test_a_speaker_is_one_however_the_name_is_typed(tmp_path):
     names = [
-        name for n in ["Ann", "Bo", "Cy", "Di", "Ed", "Zoë"] for name in (n, n.lower(), n.upper())
+        name
+        for n in ["Ann", "Bo", "Cy", "Di", "Ed", "Zoë"]
+        for name in (n, n.lower(), n.upper() + ".")
     ]
     rows = [f"{write(tmp_path / f'{i}.wav', hiss(0.1))},{name}" for i, name in enumerate(names)]
     speech = load_corpus([manifest(tmp_path, "\n".join(["path,speaker", *rows]))]).speech
@@ -157,6 +159,7 @@ def test_a_folder_with_an_everyday_name_is_not_credited_to_a_public_dataset(tmp_
     [
         (CLEAN, "utf-8"),
         (CLEAN, "utf-8-sig"),
+        (f"```csv\n{CLEAN}```", "utf-8"),
         (CLEAN.replace("é", "e\u0301"), "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         ("sep=;\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n"), "cp1252"),

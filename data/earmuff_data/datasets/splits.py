@@ -18,7 +18,7 @@ SPLIT_NAMES = {
 _VAL_SHARE = _TEST_SHARE = 0.15
 
 Group = tuple[bool, str]
-"""A source (True) or a speaker (False), by its name without case."""
+"""A source (True) or a speaker (False), by its name, however that was typed."""
 
 
 def with_splits(clips: Sequence[Clip]) -> list[Clip]:
@@ -55,7 +55,8 @@ def with_splits(clips: Sequence[Clip]) -> list[Clip]:
 
 
 def group_of(clip: Clip) -> Group:
-    return isinstance(clip, EventClip), unicodedata.normalize("NFC", _name(clip)).casefold()
+    words = unicodedata.normalize("NFKC", _name(clip)).casefold().rstrip(".\0").split()
+    return isinstance(clip, EventClip), " ".join(words)
 
 
 def _name(clip: Clip) -> str:

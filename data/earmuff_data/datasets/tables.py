@@ -103,7 +103,7 @@ def _rows(
 ) -> Iterator[CsvRow]:
     for line, cells in records:
         comment = "".join(cells[:1]).startswith("#") and not any(cells[1:])
-        if comment or cells == header or not any(cell.strip("-:= \x1a") for cell in cells):
+        if comment or cells == header or not any(cell.strip("-:=` \x1a") for cell in cells):
             continue
         row = CsvRow(path, line, {name: "".join(cells[i : i + 1]) for name, i in places.items()})
         if any(cells[len(header) :]):
