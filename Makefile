@@ -15,6 +15,7 @@ lint: .venv-dev/installed
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
 	$(DEV)/mypy
+	$(DEV)/mypy --platform win32 --cache-dir .mypy_cache/win32 core device cloud # no POSIX-only call
 	$(DEV)/lint-imports --no-logo
 
 bench: .venv-dev/installed
