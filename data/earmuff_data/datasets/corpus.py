@@ -18,16 +18,6 @@ from earmuff_data.datasets.clips import Clip, EventClip, Response, SpeechClip
 from earmuff_data.datasets.layouts import read_dataset
 from earmuff_data.datasets.manifests import read_responses
 
-__all__ = [
-    "Corpus",
-    "EventClip",
-    "SpeechClip",
-    "clip_audio",
-    "fetched",
-    "fingerprint",
-    "load_corpus",
-]
-
 _DECODER = b"2"  # changes whenever the same file decodes to other samples
 
 
