@@ -2,24 +2,21 @@
 
 import hashlib
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from earmuff.arrays import Floats
 from earmuff.bundle import Bundle
 from earmuff.embedder import Coder, stream_degradation
-from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores, heard
 from earmuff.pipeline.degradation import Method
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.scenes.playback import encode
 from earmuff_data.scenes.scene import Scene
+from earmuff_evaluation.yamnet import open_yamnet, yamnet_scores
 
 Named = NDArray[np.bool_]
 """(windows, labels): the classes that the cloud is told of."""
@@ -39,7 +36,7 @@ _AUDIOSET_ROWS = {
     "running_water": [364, 365, 443],
     "beep": [389, 475],
 }
-_YAMNET_RATE, _YAMNET_SAMPLES, _YAMNET_CLASSES, _YAMNET_THRESHOLD = 16000, 15600, 521, 0.5
+_YAMNET_THRESHOLD = 0.5
 
 
 class Listener:
@@ -67,44 +64,12 @@ class Yamnet(Listener):
 
     def __init__(self, bundle: Bundle, path: Path) -> None:
         super().__init__(bundle, "none")
-        self._model = path.read_bytes()
-        self.name, self.hash = "yamnet", hashlib.sha256(self._model).hexdigest()
-        self.lag_seconds = 0
-        remedy = "give YAMNet's .tflite file, as docs/evaluation.md describes"
-        try:
-            trial = self._open()
-        except ModuleNotFoundError as error:
-            raise EarmuffError(
-                "--peer needs the peer extra; in earmuff's source folder, run:"
-                " pip install -e '.[peer]'"
-            ) from error
-        except (ValueError, RuntimeError) as error:
-            raise EarmuffError(f"{path}: not a LiteRT model; {remedy}") from error
-        ends = *trial.get_input_details(), trial.get_output_details()[0]
-        if [end["shape"].tolist() for end in ends] != [[_YAMNET_SAMPLES], [1, _YAMNET_CLASSES]]:
-            raise EarmuffError(f"{path}: does not turn 15,600 samples into 521 scores; {remedy}")
-
-    def _open(self) -> Any:
-        from ai_edge_litert.interpreter import Interpreter
-
-        interpreter = Interpreter(model_content=self._model, num_threads=1)
-        interpreter.allocate_tensors()
-        return interpreter
-
-    @cached_property
-    def _interpreter(self) -> Any:
-        return self._open()
+        open_yamnet(path)  # a wrong file fails now, not in a worker
+        self.name, self.hash = "yamnet", hashlib.sha256(path.read_bytes()).hexdigest()
+        self._path, self.lag_seconds = path.absolute(), 0
 
     def hear(self, scene: Scene) -> tuple[Floats, Named]:
-        audio = soxr.resample(scene.audio(), scene.sample_rate, _YAMNET_RATE)
-        hop, model = round(HOP_SECONDS * _YAMNET_RATE), self._interpreter
-        windows = max(-(-len(audio) // hop) - 1, 1)
-        audio, rows = np.pad(audio, (0, 2 * hop)), np.zeros((windows, _YAMNET_CLASSES), np.float32)
-        source, sink = model.get_input_details()[0], model.get_output_details()[0]
-        for window in range(windows):
-            model.set_tensor(source["index"], audio[window * hop :][:_YAMNET_SAMPLES])
-            model.invoke()
-            rows[window] = model.get_tensor(sink["index"])[0]
+        rows = yamnet_scores(self._path, scene.audio(), scene.sample_rate, HOP_SECONDS)
         columns = [rows[:, _AUDIOSET_ROWS.get(label, [])] for label in self.labels]
         scores = np.stack([column.max(axis=1, initial=0) for column in columns], axis=1)
         named = scores >= _YAMNET_THRESHOLD

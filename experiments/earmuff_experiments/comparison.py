@@ -30,7 +30,12 @@ _LEAKS = {
     "event_over": "AUC, speech 5 dB over an event",
     "quiet": "AUC, speech in a quiet room",
 }
-_SAME_FOR_ALL = {"data": {"splits": ["train"]}, "schedule": {"epochs": 4, "steps_per_epoch": 250}}
+_SAME_FOR_ALL = {
+    "data": {"splits": ["train"], "scene_hops": 6, "paired_share": 1},
+    "network": {"encoder": "small", "embedding_dim": 64},
+    "degradation": {"block_frames": 5},
+    "schedule": {"epochs": 4, "steps_per_epoch": 250, "batch_size": 32},
+}
 
 
 @dataclass(frozen=True)

@@ -45,3 +45,14 @@ def test_how_many_codes_come_never_depends_on_what_was_heard(seed, lengths):
         assert sum(map(len, pieces)) == max(taken - 1, 0)
     pieces.append(gate.push(rows[:0], last=True))
     assert np.array_equal(np.concatenate(pieces), Gate(rules).push(rows, last=True))
+
+
+@given(st.integers(0, 2**32))
+def test_no_class_has_a_say_in_anothers_windows(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.random((40, 32), "f4")
+    rules = [Rule(rng.random(), rng.random(), int(rng.integers(1, 4))) for _ in range(32)]
+    sets = Gate(rules).push(rows, last=True)
+    for column in (1, 17, 31):
+        together = "".join(map(str, sets >> (column - 1) & 1))
+        assert together == codes(rules[column], rows[:, column])

@@ -15,7 +15,8 @@ from earmuff_experiments.papers.tran.reproduce import Plan
 from earmuff_experiments.papers.tran.source import ThesisSource
 from earmuff_training.encoders.thesis import ThesisEncoder
 from earmuff_training.fitting.loop import new_networks
-from earmuff_training.methods import Adversarial, Private
+from earmuff_training.methods.adversarial import Adversarial
+from earmuff_training.methods.private import Private
 from earmuff_training.recipe import load_recipe
 
 
@@ -114,7 +115,7 @@ def test_private_gets_each_event_without_speech_and_then_with_it(official):
     (batch,) = source.batches(0)
     with torch.no_grad():
         assert Private(recipe).outcome(new_networks(recipe, source), batch, 0).losses["pair"] > 0
-    assert batch.paired
+    assert batch.pairs == len(batch.speech) // 2
     assert batch.speech.flatten().tolist() == [0] * len(official.train) + [1] * len(official.train)
     assert torch.equal(*batch.labels.chunk(2))
 

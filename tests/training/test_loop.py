@@ -5,8 +5,6 @@ import pytest
 import torch
 
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.gate import Rule
-from earmuff_training.calibration import tighten
 from earmuff_training.fitting.discriminate import fit_discriminator
 from earmuff_training.fitting.loop import fit, new_networks
 from earmuff_training.mixing.mixer import Mixer
@@ -64,15 +62,21 @@ def test_lambda_follows_the_thesis():
     assert method.reversal(39) == pytest.approx(2 / (1 + math.exp(-100 * 0.01)) - 1)
 
 
-def test_rdal_replaces_its_discriminator(tiny, toy):
-    recipe = tiny("rdal", method={"warmup_epochs": 0})
+def test_rdal_replaces_its_discriminator_by_one_that_finds_the_speech(tiny, toy):
+    recipe = tiny("rdal", method={"warmup_epochs": 0}, schedule={"steps_per_epoch": 40})
     source, method = Mixer(recipe, toy.split("train")), plugin("methods", "rdal")(recipe)
-    networks = new_networks(recipe, source)
-    before = networks.discriminator.layers[0].weight.clone()
-    for batch in source.batches(0):
-        method.outcome(networks, batch, 0)
+    networks, unseen = new_networks(recipe, source), list(source.batches(1))[:10]
+
+    @torch.no_grad()
+    def loss():
+        return np.mean([method.outcome(networks.eval(), b, 0).losses["speech"] for b in unseen])
+
+    with torch.no_grad():
+        for batch in source.batches(0):
+            method.outcome(networks, batch, 0)
+    before = loss()
     method.end_epoch(networks, 0)
-    assert not torch.allclose(before, networks.discriminator.layers[0].weight)
+    assert loss() < before - 0.05
 
 
 def test_a_fresh_discriminator_finds_a_faint_offset_in_raw_embeddings():
@@ -82,28 +86,3 @@ def test_a_fresh_discriminator_finds_a_faint_offset_in_raw_embeddings():
     embeddings[:, 3] += 0.006 * speech
     network = fit_discriminator(embeddings, speech, torch.arange(2000) < 400)
     assert ((network(embeddings) > 0) == speech).float().mean() > 0.97
-
-
-def test_a_pair_differs_only_by_its_speech(tiny, toy):
-    batch = next(Mixer(tiny(schedule={"batch_size": 32}), toy.split("train")).batches(0))
-    (quiet, spoken), labels = batch.features.chunk(2), batch.labels.chunk(2)
-    assert torch.equal(*labels)
-    assert batch.speech[:16].sum() == 0 < batch.speech[16:].sum()
-    assert torch.isfinite(batch.features).all()
-    assert (spoken - quiet).mean() > 0.1
-
-
-def test_voices_that_raise_events_are_remembered(tiny, toy):
-    source = Mixer(tiny(data={"class_share": 0, "other_share": 0}), toy.split("train"))
-    next(source.batches(0))
-    source.mine(torch.tensor([1.0, 1, 1, 1, 0, 1, 1, 0]))
-    assert len(source.state()) == 2
-
-
-def test_calibration_raises_only_the_class_that_speech_sets_off():
-    speech = np.tile(np.array([1, 0, 0], "f4"), (7200, 1))
-    speech[100:700:100] = [[1 - p, p, 0] for p in (0.52, 0.57, 0.62, 0.67, 0.72, 0.77)]
-    rules = tighten([Rule()] * 3, [speech], 2, [1, 2])
-    assert [rule.threshold for rule in rules] == [0.5, 0.7, 0.5]
-    assert tighten([Rule()] * 3, [speech], 2, [1, 2], ceiling=0.6)[1].threshold == 0.6
-    assert tighten([Rule()] * 3, [speech], 2, [2]) == [Rule()] * 3

@@ -2,6 +2,7 @@ import pytest
 
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.classes import HOME_CLASSES
+from earmuff_training.fitting.hardware import choose_device
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
 
@@ -10,7 +11,7 @@ from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
 def test_every_named_recipe_builds_its_networks(name):
     recipe = load_recipe(name)
     networks = Networks(recipe, len(recipe.data.classes) + 1)
-    assert (networks.quantiser is not None) == (name in ("home", "own"))
+    assert (networks.detector is not None) == (name in ("home", "own"))
 
 
 def test_the_classes_of_home_and_esc50():
@@ -61,3 +62,14 @@ def test_a_wrong_recipe_names_its_fault(tmp_path, text, message):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(EarmuffError, match=message):
         load_recipe(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("setting", ["network.encoder=big", "method.name=big"])
+def test_an_unknown_encoder_or_method_gets_the_known_ones(setting):
+    with pytest.raises(EarmuffError, match=r"'big', but the \w+ are .*(small|rdal)"):
+        Networks(load_recipe("home", parse_settings([setting])), 3)
+
+
+def test_a_device_that_cannot_compute_gets_a_remedy():
+    with pytest.raises(EarmuffError, match="--device cpu"):
+        choose_device("cuda:99")

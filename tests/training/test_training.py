@@ -43,13 +43,13 @@ def test_the_thesis_encoder_exports_and_parity_can_fail(tmp_path):
     assert parity_gap(Networks(recipe, 3).eval(), bundle, codes) > 0.01
 
 
-@pytest.mark.parametrize("name", ["home", "undefended", "adversarial"])
+@pytest.mark.parametrize("name", ["undefended", "adversarial"])
 def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
     bundle = load_bundle(name)
-    fine_labels = bundle.manifest.recipe["data"]["fine_labels"]
-    networks = Networks(load_recipe(name), len(bundle.labels), fine_labels).eval()
+    names = bundle.manifest.recipe["data"].get("dataset_labels", [])
+    networks = Networks(load_recipe(name), len(bundle.labels), names).eval()
     load_weights(networks, bundle.labels, bundle)
-    codes = torch.arange(13) if bundle.manifest.discrete else torch.randn(3, 64)
+    codes = torch.arange(2**13) if bundle.manifest.discrete else torch.randn(3, 64)
     assert parity_gap(networks, bundle, codes) < 1e-4
 
 
@@ -81,7 +81,12 @@ def own(toy_folder, tmp_path):
 
 def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
     recipe, corpus = with_own_sounds(load_recipe("own"), own, [toy_folder])
-    assert with_available_classes(recipe, corpus).data.classes == ("dog_bark", "door_bell")
+    assert with_available_classes(recipe, corpus).data.classes == (
+        "dog_bark",
+        "alarm",
+        "beep",
+        "door_bell",
+    )
     assert sum(clip.label == "door_bell" for clip in corpus.split("train").events) == 6
 
 
@@ -90,7 +95,7 @@ def test_the_command_trains_exports_and_audits_a_folder(own, toy_folder, tmp_pat
     small = ["--set", "schedule={epochs=1, steps_per_epoch=2, batch_size=4}", "--quick-audit"]
     done = run_earmuff(*command, *small, "--out", tmp_path / "m")
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["labels"] == ["other", "dog_bark", "door_bell"]
+    assert json.loads(done.stdout)["labels"] == ["other", "dog_bark", "alarm", "beep", "door_bell"]
     assert "Left out, for lack of clips: glass_break" in done.stderr
     bundle = load_bundle(tmp_path / "m")
     assert read_verdict(bundle).status == "failed"

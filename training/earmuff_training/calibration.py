@@ -1,68 +1,124 @@
-"""Raises a trained model's thresholds until held-out speech and other sounds rarely set it off."""
+"""Raises a model's thresholds until held-out talk and backgrounds rarely set it off."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from earmuff.arrays import Floats
 from earmuff.bundle import Bundle, save_bundle
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff.pipeline.gate import OTHER, Gate, Rule
+from earmuff.pipeline.gate import OTHER, Rule
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus
+from earmuff_evaluation.scenes.backgrounds import KINDS, TALK
 from earmuff_evaluation.trials import background_trials, clip_trials
 from earmuff_training.recipe import Calibration
 
-_SEEDS = 2
-_MOST_SOUNDS = 2000
+_LEVELS = np.arange(-4, 8, 0.1)  # the thresholds to choose from, as logits
+_BLUR = 0.4
+_EVENT_WINDOWS = 10
+_PRIOR_CLIPS, _PRIOR_RECALL = 5, expit((5 - _LEVELS) / 2)
+_MOST_SOUNDS = 3000
 _CEILING_FOR_SOUNDS = 0.9  # some other sounds are too like a class for any useful threshold
+_NEVER_RAISED = "alarm"
 
 
-def calibrate(bundle: Bundle, held_out: Corpus, budget: Calibration) -> Bundle:
-    """Rewrite the bundle's rules so that speech, dry and through rooms, stays within a budget.
+class Budget(NamedTuple):
+    """`recordings` are (windows, classes). They may raise `allowed` events of these `classes`."""
 
-    A class that came without a rule also gets a budget on other sounds, since speech changes
+    recordings: Sequence[Floats]
+    allowed: float
+    classes: Collection[int]
+    ceiling: float = 1
+
+
+def calibrate(bundle: Bundle, held_out: Corpus, settings: Calibration) -> Bundle:
+    """Rewrite the bundle's rules. The smoke alarm's threshold stays as the recipe has it.
+
+    A class that came without a rule also gets a budget on all other sounds, since speech changes
     which of them raise a false alarm.
     """
-    manifest = bundle.manifest
-    rules = [manifest.rule(label) for label in bundle.labels]
-    if new := [c for c, label in enumerate(bundle.labels) if c and label not in manifest.rules]:
-        clips = [c for c in held_out.events if class_of(c.label, bundle.labels) == OTHER]
-        clips = clips[:: len(clips) // _MOST_SOUNDS + 1]
-        played = clip_trials(bundle, Corpus(tuple(clips), ()), conditions=["no_speech"])
-        sounds = [trial.scores for trial in played]
-        allowed = budget.false_alarm_share * len(sounds) * len(new)
-        rules = tighten(rules, sounds, allowed, new, _CEILING_FOR_SOUNDS)
-    talk = background_trials(bundle, Corpus((), held_out.speech), _SEEDS, simulated_rooms=True)
-    speech = [trial.scores for trial in talk]
-    hours = sum(map(len, speech)) * HOP_SECONDS / 3600
-    rules = tighten(rules, speech, budget.speech_alarms_per_hour * hours, range(1, len(rules)))
-    named = dict(zip(bundle.labels[1:], rules[1:], strict=True))
-    return save_bundle(bundle.path, msgspec.structs.replace(manifest, rules=named), {})
+    manifest, labels = bundle.manifest, bundle.labels
+    others = [clip for clip in held_out.events if class_of(clip.label, labels) == OTHER]
+    others = others[:: len(others) // _MOST_SOUNDS + 1]
+    simulated = not any(response.label == "room" for response in held_out.responses)
+    quiet = Corpus(tuple(others), held_out.speech, held_out.responses)
+    backgrounds = background_trials(bundle, quiet, simulated_rooms=simulated)
+    loud = tuple(clip for clip in held_out.events if class_of(clip.label, labels) != OTHER)
+    sounds = clip_trials(bundle, Corpus(loud, held_out.speech, held_out.responses))
+    movable = [c for c, label in enumerate(labels) if label not in (OTHER, _NEVER_RAISED)]
+
+    def hourly(rate: float, *kinds: str) -> Budget:
+        some = [t.scores for t in backgrounds if t.case.condition.startswith(kinds)]
+        return Budget(some, rate * sum(map(len, some)) * HOP_SECONDS / 3600, movable)
+
+    new = [c for c in movable if labels[c] not in manifest.rules]
+    clips = [t.scores for t in backgrounds if not t.case.speaker]
+    budgets = [
+        hourly(settings.speech_alarms_per_hour, TALK),
+        hourly(settings.music_alarms_per_hour, "music"),
+        hourly(settings.background_alarms_per_hour, *(kind for kind in KINDS if kind != "music")),
+        Budget(clips, settings.false_alarm_share * len(clips) * len(new), new, _CEILING_FOR_SOUNDS),
+    ]
+    positives = [[t.scores for t in sounds if t.case.label == label] for label in labels]
+    rules = tighten([manifest.rule(label) for label in labels], budgets, positives)
+    named = dict(zip(labels[1:], rules[1:], strict=True))
+    return save_bundle(bundle.path, replace(manifest, rules=named), {})
 
 
 def tighten(
-    rules: Sequence[Rule],
-    heard: Sequence[Floats],
-    allowed: float,
-    codes: Collection[int],
-    ceiling: float = 0.99,
+    rules: Sequence[Rule], budgets: Sequence[Budget], positives: Sequence[Sequence[Floats]]
 ) -> list[Rule]:
-    """Of `codes`, step up the threshold of the one with the most alarms until few enough are left.
+    """Until all budgets hold, raise the threshold that saves most for the recall that it costs.
 
-    `heard` holds the encoder's probabilities, (windows, classes), for each recording.
+    `positives` has each class's own recordings. A near miss counts as part of an event, so that
+    no threshold comes to rest just over the few false ones that these recordings happen to hold.
     """
-    rules = list(rules)
+    classes = np.arange(len(rules))
+    recall = np.stack([_recall(positives[c], c, rules[c]) for c in classes])
+    false = np.array([[_events(b, c, rules[c]) for c in classes] for b in budgets])
+    allowed = np.array([max(budget.allowed, 0.5) for budget in budgets])
+    ceilings = logit([budget.ceiling for budget in budgets])
+    first = np.searchsorted(_LEVELS, logit([rule.threshold for rule in rules]))
+    levels = first = first.clip(max=len(_LEVELS) - 1)
     while True:
-        counts = np.zeros(len(rules), int)
-        for probabilities in heard:
-            sent = Gate(rules).push(probabilities, last=True)
-            counts += np.bincount(sent[np.diff(sent, prepend=0) != 0], minlength=len(rules))
-        counts[[c not in codes or rule.threshold >= ceiling for c, rule in enumerate(rules)]] = 0
-        if counts.sum() <= allowed:
-            return rules
-        worst = int(counts.argmax())
-        threshold = rules[worst].threshold
-        threshold = round(threshold + (0.05 if threshold < 0.9 else 0.01), 2)
-        rules[worst] = msgspec.structs.replace(rules[worst], threshold=threshold)
+        higher = (levels + 1).clip(max=len(_LEVELS) - 1)
+        now = false[:, classes, levels]
+        movable = (now.sum(axis=1) > allowed)[:, None] & (_LEVELS[higher] <= ceilings[:, None])
+        saved = ((now - false[:, classes, higher]) * movable).T @ (1 / allowed)
+        if saved.max() < 1e-4:
+            break
+        lost = np.log(recall[classes, levels] / recall[classes, higher])
+        levels = levels + (classes == (saved / (lost + 1e-9)).argmax())
+    return [
+        replace(rule, threshold=round(float(expit(_LEVELS[level])), 4)) if level > start else rule
+        for rule, level, start in zip(rules, levels, first, strict=True)
+    ]
+
+
+def _recall(recordings: Sequence[Floats], column: int, rule: Rule) -> NDArray[np.float64]:
+    """(levels,), drawn towards a typical class's where there are few recordings."""
+    found = _over([_peaks(scores[:, column], rule).max() for scores in recordings])
+    return (found + _PRIOR_CLIPS * _PRIOR_RECALL) / (len(recordings) + _PRIOR_CLIPS)
+
+
+def _events(budget: Budget, column: int, rule: Rule) -> NDArray[np.float64]:
+    """(levels,)"""
+    recordings = budget.recordings if column in budget.classes else []
+    return _over([peak for scores in recordings for peak in _peaks(scores[:, column], rule)])
+
+
+def _peaks(scores: Floats, rule: Rule) -> Floats:
+    """For each five seconds, the highest threshold at which the rule would fire."""
+    held = sliding_window_view(np.pad(scores, (rule.persistence - 1, 0)), rule.persistence).min(1)
+    return np.maximum.reduceat(held, np.arange(0, len(held), _EVENT_WINDOWS))
+
+
+def _over(peaks: Sequence[float]) -> NDArray[np.float64]:
+    """(levels,): how many peaks reach each, with the edge blurred."""
+    return expit((logit(np.array(peaks, float))[:, None] - _LEVELS) / _BLUR).sum(axis=0)

@@ -17,11 +17,12 @@ from earmuff.embedder import EncoderStream
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.features import log_mel
+from earmuff.pipeline.rumble import remove_rumble
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 
 _PARITY = 1e-3
-_SHIPPED = ("encoder.", "quantiser.", "classifier.", "fine.")
+_SHIPPED = ("encoder.", "detector.", "classifier.", "auxiliary.")
 
 
 class _Device(nn.Module):
@@ -37,11 +38,10 @@ class _Device(nn.Module):
 class _Cloud(nn.Module):
     def __init__(self, networks: Networks) -> None:
         super().__init__()
-        self.quantiser, self.classifier = networks.quantiser, networks.classifier
+        self.networks = networks
 
     def forward(self, codes: Tensor) -> Tensor:
-        embeddings = self.quantiser.codebook.index_select(0, codes) if self.quantiser else codes
-        return self.classifier(embeddings).softmax(dim=-1)
+        return self.networks.cloud_outputs(codes)
 
 
 def export_bundle(
@@ -62,7 +62,7 @@ def export_bundle(
         if name.startswith(_SHIPPED)
     }
     networks.load_state_dict(weights, strict=False)
-    encoder, discrete = networks.encoder, networks.quantiser is not None
+    encoder, discrete = networks.encoder, networks.detector is not None
     dim, states = recipe.network.embedding_dim, encoder.initial_states()
     names = [f"state_{number}" for number in range(len(states))]
     codes = torch.arange(len(labels)) if discrete else torch.randn(3, dim)
@@ -78,11 +78,11 @@ def export_bundle(
     }
     described = msgspec.to_builtins(recipe)
     del described["rules"]
-    described["data"]["fine_labels"] = list(networks.fine_labels)
+    described["data"]["dataset_labels"] = list(networks.dataset_labels)
     described["data"] |= provenance or {}
     described["network"]["start_from"] = Path(recipe.network.start_from).name
+    described["method"]["teacher"] = Path(recipe.method.teacher).name
     manifest = Manifest(
-        format_version=1,
         labels=tuple(labels),
         rules={label: rule for label, rule in recipe.rules.items() if label in labels},
         discrete=discrete,
@@ -105,30 +105,36 @@ def export_bundle(
 def parity_gap(networks: Networks, bundle: Bundle, codes: Tensor) -> float:
     """The largest relative difference between the bundle, streamed, and the networks."""
     settings = bundle.manifest.features
-    noise = np.random.default_rng(0).standard_normal(8 * settings.hop_samples, np.float32)
+    noise = np.random.default_rng(0).standard_normal(20 * settings.hop_samples, np.float32)
     audio = noise * np.sin(np.linspace(0, 20, len(noise), dtype=np.float32)) ** 8 * 0.1
     stream = EncoderStream(bundle)
     streamed = np.concatenate([stream.push(piece) for piece in np.array_split(audio, 5)])
-    whole = networks.encoder(torch.from_numpy(log_mel(audio, settings))[None])[0]
+    whole = networks.encoder(
+        torch.from_numpy(log_mel(remove_rumble(audio, settings), settings))[None]
+    )[0]
     pairs = [
         (streamed, networks.device_outputs(whole).numpy()[: len(streamed)]),
-        (class_scores(bundle, codes.numpy()), _Cloud(networks)(codes).numpy()),
+        (class_scores(bundle, codes.numpy()), networks.cloud_outputs(codes).numpy()),
     ]
     return max(float(np.abs(a - b).max() / max(np.abs(b).max(), 1)) for a, b in pairs)
 
 
 def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> None:
     """Start from a bundle's encoder, and from its heads for the labels that it has."""
-    their_fine = bundle.manifest.recipe["data"]["fine_labels"]
+    their_names = bundle.manifest.recipe["data"].get("dataset_labels", [])
+    rows = {
+        "classifier": (labels, bundle.labels),
+        "detector": (labels[1:], bundle.labels[1:]),
+        "auxiliary": (["", *networks.dataset_labels], ["", *their_names]),
+    }
     stored = safetensors.torch.load(bundle.read(WEIGHTS))
     try:
         for name, tensor in networks.state_dict().items():
-            if name.startswith("encoder."):
+            part = name.split(".")[0]
+            if part == "encoder":
                 tensor.copy_(stored[name])
-            elif name.startswith("fine."):
-                _copy_rows(tensor, ["", *networks.fine_labels], stored[name], ["", *their_fine])
             elif name in stored:
-                _copy_rows(tensor, labels, stored[name], bundle.labels)
+                _copy_rows(tensor, rows[part][0], stored[name], rows[part][1])
     except (KeyError, RuntimeError) as error:
         raise EarmuffError(
             f"{bundle.path}: its {WEIGHTS} is for another network;"

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.gate import class_bits
+from earmuff_evaluation.yamnet import SCORES
 from earmuff_training.encoders import Encoder
 from earmuff_training.plugins import plugin
 from earmuff_training.recipe import Recipe
 
-
-class Classifier(nn.Linear):
-    """C: (..., dim) -> (..., classes) of logits."""
+_RARE = -5.0  # the first logit of what most windows lack
 
 
 class Discriminator(nn.Module):
@@ -31,52 +31,62 @@ class Discriminator(nn.Module):
         return self.layers(embeddings).squeeze(-1)
 
 
-class Quantiser(nn.Module):
-    """The end of a discrete encoder: a codebook with one embedding for each class."""
+class Detector(nn.Linear):
+    """The end of a discrete encoder: (..., dim) -> (..., events), a logit for each event class.
 
-    def __init__(self, embedding_dim: int, codes: int) -> None:
-        super().__init__()
-        self.codebook = nn.Parameter(nn.init.orthogonal_(torch.empty(codes, embedding_dim)))
+    `trust` is its C: for each of them, the logit that a code which holds it is right.
+    """
 
-    def forward(self, embeddings: Tensor) -> Tensor:
-        """(..., dim) -> (..., codes): logits that fall with the squared distance to each code."""
-        return functional.linear(embeddings, self.codebook, self.codebook.square().sum(dim=1) / -2)
+    def __init__(self, embedding_dim: int, events: int) -> None:
+        super().__init__(embedding_dim, events)
+        nn.init.constant_(self.bias, _RARE)
+        self.trust = nn.Parameter(torch.ones(events))
 
 
 class Networks(nn.Module):
-    """`fine` gives the logit that someone speaks, and then those of `fine_labels`: the datasets'
-    own labels, after one for an empty room.
+    """`auxiliary` gives the logit that someone speaks, and then those of `dataset_labels`: the
+    datasets' own, after one for an empty room. `student` gives those of a teacher's scores.
     """
 
-    def __init__(self, recipe: Recipe, classes: int, fine_labels: Sequence[str] = ()) -> None:
+    def __init__(self, recipe: Recipe, classes: int, dataset_labels: Sequence[str] = ()) -> None:
         super().__init__()
-        self.fine_labels, self._lenience = fine_labels, recipe.calibration.lenience
-        dim = recipe.network.embedding_dim
+        self.dataset_labels, self._lenience = dataset_labels, recipe.calibration.lenience
+        dim, discrete = recipe.network.embedding_dim, recipe.method.discrete
         try:
             self.encoder: Encoder = plugin("encoders", recipe.network.encoder)(recipe.features, dim)
         except ValueError as error:
             raise EarmuffError(f"{error}; change the recipe's features") from error
-        self.quantiser = Quantiser(dim, classes) if recipe.method.discrete else None
-        self.classifier = Classifier(dim, classes)
-        self.discriminator = Discriminator(classes if self.quantiser else dim)
-        self.fine = nn.Linear(dim, len(fine_labels) + 1)
-        if self.quantiser:
-            # From the first step, each code stands for its own class.
-            self.classifier.weight.data = 4 * self.quantiser.codebook.data.clone()
+        self.detector = Detector(dim, classes - 1) if discrete else None
+        self.classifier: nn.Module = nn.Identity() if discrete else nn.Linear(dim, classes)
+        self.discriminator = Discriminator(classes - 1 if discrete else dim)
+        self.auxiliary = nn.Linear(dim, len(dataset_labels) + 1)
+        self.student = nn.Linear(dim, SCORES) if recipe.method.teacher else None
+        if self.student:
+            nn.init.constant_(self.student.bias, _RARE)
 
     def device_outputs(self, embeddings: Tensor) -> Tensor:
-        """(..., dim) -> the embeddings themselves, or (..., codes) of probabilities.
+        """(..., dim) -> the embeddings themselves, or (..., classes) of probabilities.
 
         Speech hides some events and raises others, and either would give it away. So where someone
-        speaks, the odds of `other` are moved to balance the two.
+        speaks, the odds of every event are moved to balance the two.
         """
-        if self.quantiser is None:
+        if self.detector is None:
             return embeddings
-        logits = self.quantiser(embeddings)
+        logits = self.detector(embeddings)
         if self._lenience:
-            speech = functional.linear(embeddings, self.fine.weight[:1], self.fine.bias[:1])
-            logits = logits - speech.sigmoid() * (self._lenience * torch.eye(1, logits.shape[-1]))
-        return logits.softmax(dim=-1)
+            speech = functional.linear(
+                embeddings, self.auxiliary.weight[:1], self.auxiliary.bias[:1]
+            )
+            logits = logits + self._lenience * speech.sigmoid()
+        return torch.cat([-logits.amax(dim=-1, keepdim=True), logits], dim=-1).sigmoid()
+
+    def cloud_outputs(self, codes: Tensor) -> Tensor:
+        """(windows,) of sets, or (windows, dim) -> (windows, classes) of scores."""
+        if self.detector is None:
+            return self.classifier(codes).softmax(dim=-1)
+        bits = torch.tensor(class_bits(self.detector.out_features + 1)[1:].tolist())
+        members = (codes[:, None] & bits).ne(0).float()
+        return torch.cat([codes[:, None].eq(0).float(), members * self.detector.trust.sigmoid()], 1)
 
 
 class _Reversal(torch.autograd.Function):

@@ -23,7 +23,7 @@ def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple
     corpus = load_corpus([folder, *(data or fetched())])
     unsplit = {clip for clip in own.events if not clip.split_given}
     events = (replace(clip, split="train") if clip in unsplit else clip for clip in corpus.events)
-    corpus = Corpus(tuple(events), corpus.speech)
+    corpus = replace(corpus, events=tuple(events))
     known = recipe.data.classes
     names = {clip.label for clip in own.events} - {OTHER}
     favoured = {

@@ -14,20 +14,21 @@ from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import Rule
 from earmuff.text.toml import read_toml
+from earmuff_training.augmentation import Augmentation, Share
 from earmuff_training.plugins import plugin
 
 NAMED = Path(__file__).parent / "recipes"
 _MAX_BASES = 8
 
 Count = Annotated[int, Meta(ge=1)]
-Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0)]
 
 
 class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Each scene holds a class's sound, some other sound, or with the remaining share, a room.
 
-    `favoured` classes are drawn four times as often as the rest.
+    `favoured` classes are drawn four times as often as the rest. `paired_share` of the scenes
+    are twins, without speech and with it; of the rest, every other one has speech.
     """
 
     classes: tuple[str, ...] = ()
@@ -37,6 +38,7 @@ class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
     class_share: Share = 0.5
     other_share: Share = 0.35
     degraded_share: Share = 0.6
+    paired_share: Share = 1
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,6 +65,10 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     teach_weight: Weight = 0
     miss_weight: Weight = 0
     alarm_weight: Weight = 1
+    event_weight: Weight = 0
+    present_weight: Weight = 1
+    teacher: str = ""
+    teacher_weight: Weight = 0.4
 
     @property
     def discrete(self) -> bool:
@@ -81,19 +87,23 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
     weight_decay: Weight = 0
     anneal: bool = True
     patience_epochs: Count | None = None
+    compile: bool = False
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """For a private model. `lenience` is taken off the logit of `other` where someone speaks."""
+    """For a private model. `lenience` is added to the logit of every event where someone speaks."""
 
     lenience: Annotated[float, Meta(ge=-10, le=10)] = 0
     speech_alarms_per_hour: Weight = 6
+    music_alarms_per_hour: Weight = 6
+    background_alarms_per_hour: Weight = 20
     false_alarm_share: Share = 0.01
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     data: DataSettings = DataSettings()
+    augmentation: Augmentation = Augmentation()
     features: Features = Features()
     degradation: Degradation = Degradation()
     network: NetworkSettings = NetworkSettings()

@@ -12,24 +12,34 @@ from earmuff_data.datasets.catalogue import data_credits, data_terms
 from earmuff_data.datasets.classes import HOME_CLASSES, class_of
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import provenance
+from earmuff_data.scenes.synthesis import CADENCED
+from earmuff_evaluation.yamnet import open_yamnet
 from earmuff_training.calibration import calibrate
 from earmuff_training.export import export_bundle, load_weights
 from earmuff_training.fitting.curves import write_curves
+from earmuff_training.fitting.hardware import choose_device
 from earmuff_training.fitting.loop import CHECKPOINT, fit, new_networks
-from earmuff_training.mixing.mixer import Mixer
+from earmuff_training.mixing.mixer import Mixer, mixing_workers
 from earmuff_training.recipe import Recipe
 
 LEAST_CLIPS = 5
 _FETCH = "add a dataset with --data, or download one: earmuff data fetch starter"
 
 
-def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
+def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "auto") -> Bundle:
     """Train into `folder`, or resume there. The `test` split is never read."""
     training, held_out = corpus.split(*recipe.data.splits), corpus.split("val")
     _check_folder(folder)
     parent = load_bundle(recipe.network.start_from) if recipe.network.start_from else None
     _check_data(recipe, training, parent)
-    source = Mixer(recipe, training, held_out if held_out.speech and held_out.events else None)
+    if parent:
+        theirs = parent.manifest.recipe.get("network", {})
+        shape = {key: theirs[key] for key in ("encoder", "embedding_dim") if key in theirs}
+        recipe = replace(recipe, network=replace(recipe.network, **shape))
+    if recipe.method.teacher:
+        open_yamnet(Path(recipe.method.teacher))
+    place, validation = choose_device(device), held_out.speech and held_out.events
+    source = Mixer(recipe, training, held_out if validation else None, mixing_workers(place))
     networks = new_networks(recipe, source)
     if parent:
         if parent.manifest.features != recipe.features:
@@ -37,7 +47,7 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path) -> Bundle:
         load_weights(networks, source.labels, parent)
     else:
         networks.encoder.adapt(next(source.batches(0)).features)
-    write_curves(fit(recipe, networks, source, folder), folder)
+    write_curves(fit(recipe, networks, source, folder, place), folder)
     learnt = provenance(training, parent)
     credits, terms = data_credits(learnt["datasets"]), data_terms(learnt["datasets"])
     bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, learnt)
@@ -55,7 +65,9 @@ def with_available_classes(recipe: Recipe, corpus: Corpus) -> Recipe:
 
 
 def _clip_counts(corpus: Corpus, classes: tuple[str, ...]) -> Counter[str | None]:
-    return Counter(class_of(clip.label, classes) for clip in corpus.events)
+    """Alarms and beeps need no recording, since their signals are standard and synthesised."""
+    counts = Counter(class_of(clip.label, classes) for clip in corpus.events)
+    return counts + Counter(dict.fromkeys(CADENCED, LEAST_CLIPS))
 
 
 def _check_folder(folder: Path) -> None:

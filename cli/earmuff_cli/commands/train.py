@@ -16,6 +16,9 @@ from earmuff_cli import options
     help="The bundle's folder. Run the same command again to resume.",
 )
 @options.settings
+@click.option(
+    "--device", default="auto", show_default=True, help="Where PyTorch computes: cpu, cuda, cuda:1."
+)
 @click.option("--quick-audit", is_flag=True, help="A small audit, for tuning. It never passes.")
 @click.option("--no-audit", is_flag=True, help="Leave the audit to `earmuff audit`.")
 @options.as_json
@@ -24,6 +27,7 @@ def command(
     data: tuple[Path, ...],
     out: Path,
     settings: tuple[str, ...],
+    device: str,
     quick_audit: bool,
     no_audit: bool,
     as_json: bool,
@@ -58,7 +62,7 @@ def command(
         click.echo(f"Left out, for lack of clips: {', '.join(dropped)}", err=True)
     click.echo(f"Classes: {', '.join(recipe.data.classes)}", err=True)
     try:
-        bundle = train_bundle(recipe, corpus, out)
+        bundle = train_bundle(recipe, corpus, out, device)
     except KeyboardInterrupt:
         click.echo("Stopped. Run the same command again to go on from the last epoch.", err=True)
         raise

@@ -8,15 +8,10 @@ from numpy.typing import NDArray
 from scipy import signal
 
 Wave = NDArray[np.float64]
-_SECONDS = 4
 
 
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
+def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def _clock(rate: int) -> Wave:
-    return np.arange(_SECONDS * rate) / rate
 
 
 def _tone(hz: Wave, rate: int, rng: Generator, harmonics: int) -> Wave:
@@ -25,37 +20,113 @@ def _tone(hz: Wave, rate: int, rng: Generator, harmonics: int) -> Wave:
     slope, even = rng.uniform(0.3, 2.5), rng.choice([0.05, 0.5, 1.0])
     wave = np.sin(phase)
     for k in range(2, min(harmonics, int(rate / 2 / hz.max())) + 1):
-        wave += np.sin(k * phase) * (_log_uniform(rng, 0.3, 1.5) * k**-slope * (k % 2 or even))
+        wave += np.sin(k * phase) * (log_uniform(rng, 0.3, 1.5) * k**-slope * (k % 2 or even))
     return wave.astype(np.float64)
 
 
 def _soften(gate: NDArray, rate: int, rng: Generator) -> Wave:
-    pole = np.exp(-1 / (_log_uniform(rng, 0.0005, 0.015) * rate))
+    pole = np.exp(-1 / (log_uniform(rng, 0.0005, 0.015) * rate))
     return signal.lfilter([1 - pole], [1, -pole], gate + 1e-9)
 
 
-def alarm(rate: int, rng: Generator) -> Wave:
-    """Smoke and gas alarms (three long beeps, four short, unbroken pulses) and alarm clocks."""
-    time = _clock(rate)
-    beep, period, count, pause = [
-        (0.5, 1.0, 3, 1.0),
-        (0.5, 1.0, 3, 1.0),
-        (0.1, 0.2, 4, rng.uniform(0.3, 2)),
-        (0.06, 0.125, 4, 0.5),
-        ((free := _log_uniform(rng, 0.06, 0.7)), free * rng.uniform(1.15, 2.2), 1, 0.0),
-        (free, free * rng.uniform(1.15, 2.2), 1, 0.0),
-    ][rng.integers(6)]
-    cycle = time * rng.uniform(0.85, 1.15) % (period * count + pause)
-    gate = (cycle < period * count) & (cycle % period < beep)
-    pitch = rng.choice([rng.uniform(2700, 3700), rng.uniform(900, 4300), 520], p=[0.6, 0.32, 0.08])
-    warble = signal.sawtooth(2 * np.pi * time * rng.choice([1 / period, rng.uniform(4, 30)]))
-    hz = pitch * (1 + rng.choice([0, 0.003, 0.02, 0.08]) * warble)
-    return _tone(hz, rate, rng, 11) * _soften(gate, rate, rng)
+def _pulses(time: Wave, on: float, period: float, count: int, pause: float) -> NDArray[np.bool_]:
+    cycle = time % (period * count + pause)
+    return (cycle < period * count) & (cycle % period < on)
 
 
-def siren(rate: int, rng: Generator) -> Wave:
+def _sounder(pitch: float, gate: NDArray, time: Wave, rate: int, rng: Generator) -> Wave:
+    warble = signal.sawtooth(2 * np.pi * time * rng.choice([1, 2, rng.uniform(4, 30)]))
+    hz = pitch * (1 + rng.choice([0, 0, 0.002, 0.01, 0.04]) * warble)
+    return _tone(hz, rate, rng, 15) * _soften(gate, rate, rng)
+
+
+def _horn(time: Wave, rate: int, rng: Generator) -> Wave:
+    """A buzz that a resonator makes loudest between 1.5 and 4 kHz."""
+    pitch, centre = log_uniform(rng, 110, 900), rng.uniform(1500, 3600)
+    orders = np.arange(1, rate / 2 / pitch)[:, None]
+    octaves = np.log2(orders * pitch / centre) / rng.uniform(0.25, 0.9)
+    gains = np.exp(-(octaves**2) + rng.normal(0, 0.5, orders.shape)) + rng.uniform(0, 0.03)
+    phases = 2 * np.pi * (orders * np.arange(1024) / 1024 + rng.random(orders.shape))
+    return (gains * np.sin(phases)).sum(axis=0)[(time * pitch % 1 * 1024).astype(int)]
+
+
+def three_pulses(time: Wave, rate: int, rng: Generator) -> Wave:
+    """The evacuation signal of ISO 8201: a piezo, a 520 Hz bedroom alarm, or a horn."""
+    on, period = rng.uniform(0.44, 0.62), rng.uniform(0.9, 1.1)
+    gate = _pulses(time * rng.uniform(0.93, 1.07), on, period, 3, rng.uniform(0.7, 1.3))
+    pitches = [rng.uniform(2700, 3700), rng.uniform(1800, 4200), rng.uniform(480, 570), 0]
+    if pitch := rng.choice(pitches, p=[0.35, 0.2, 0.2, 0.25]):
+        return _sounder(pitch, gate, time, rate, rng)
+    return _horn(time, rate, rng) * _soften(gate, rate, rng)
+
+
+def four_pulses(time: Wave, rate: int, rng: Generator) -> Wave:
+    """A carbon monoxide alarm: four short pulses, and about five seconds of silence."""
+    period = rng.uniform(0.18, 0.23)
+    gate = _pulses(time, period * rng.uniform(0.42, 0.6), period, 4, rng.uniform(3.8, 5.6))
+    pitch = rng.choice([rng.uniform(2700, 3800), rng.uniform(500, 545)], p=[0.85, 0.15])
+    return _sounder(pitch, gate, time, rate, rng)
+
+
+def unbroken_pulses(time: Wave, rate: int, rng: Generator) -> Wave:
+    """A smoke alarm that pulses without a pause, at a piezo's pitch."""
+    period = log_uniform(rng, 0.14, 1.0)
+    gate = _pulses(time, period * rng.uniform(0.5, 0.85), period, 1, 0)
+    return _sounder(rng.uniform(2750, 3600), gate, time, rate, rng)
+
+
+def building_sounder(time: Wave, rate: int, rng: Generator) -> Wave:
+    """Narrower than a siren (BS 5839), falling each second (DIN 33404), or a whoop (NEN 2575)."""
+    kind, low, high = rng.integers(4), rng.uniform(460, 540), rng.uniform(1120, 1280)
+    if kind == 0:
+        period = rng.uniform(3.6, 4.4)
+        rise = np.minimum(time % period / (period - 0.5), 1)
+        return _tone(low + (high - low) * rise, rate, rng, 7) * _soften(rise < 1, rate, rng)
+    if kind == 1:
+        return _tone(high - (high - low) * (time * rng.uniform(0.9, 1.1) % 1), rate, rng, 7)
+    sweep = time * log_uniform(rng, 1, 9) % 1
+    shape = [sweep, sweep, sweep > 0.5, 1 - np.abs(1 - 2 * sweep)][rng.integers(4)]
+    low = rng.choice([rng.uniform(760, 880), rng.uniform(2300, 3000)], p=[0.7, 0.3])
+    return _tone(low * (1 + rng.uniform(0.12, 0.28) * shape), rate, rng, 7)
+
+
+def beeps(time: Wave, rate: int, rng: Generator) -> Wave:
+    """An alarm clock, an appliance that has finished, or a detector's low battery."""
+    pitch, kind = log_uniform(rng, 900, 4500), rng.integers(4)
+    if kind == 0:
+        period = rng.uniform(0.1, 0.16)
+        gate = _pulses(time, period / 2, period, rng.choice([2, 4, 4]), rng.uniform(0.3, 0.8))
+    elif kind == 1:
+        pitch = rng.choice([pitch, rng.uniform(2700, 3700)])
+        gate = (time > 0.1) & (time < 0.1 + log_uniform(rng, 0.025, 0.7))
+    else:
+        period, count = log_uniform(rng, 0.3, 1.6), rng.choice([2, 3, 4, 5, 5, 6, 99])
+        gate = _pulses(time, period * rng.uniform(0.25, 0.65), period, count, 99)
+        if 2600 < pitch < 3750:  # there, this is a smoke alarm
+            pitch = rng.uniform(1900, 2450)
+    end = np.flatnonzero(gate)[-1] + rate // 10
+    return _sounder(pitch, gate[:end], time[:end], rate, rng)
+
+
+def knocks(time: Wave, rate: int, rng: Generator) -> Wave:
+    """Knuckles on a door: a few quick, even blows on one set of damped modes."""
+    ring = time[: rate // 4]
+    hz = log_uniform(rng, 70, 220) * log_uniform(rng, 5, 25) ** rng.random((24, 1))
+    decay = log_uniform(rng, 20, 70) * (hz / 200) ** rng.uniform(0.3, 0.7)
+    modes = np.sin(2 * np.pi * hz * ring) * np.exp(-decay * ring) * (hz / 200) ** -rng.uniform(0, 1)
+    gains, gap = rng.normal(size=len(hz)), rng.uniform(0.13, 0.3)
+    click = log_uniform(rng, 0.05, 1.5) * np.exp(-ring * log_uniform(rng, 80, 600))
+    wave = np.zeros(3 * rate)
+    for blow in range(rng.integers(2, 8)):
+        start = int((1 + blow + rng.normal(0, 0.05)) * gap * rate)
+        sound = rng.normal(gains, 0.25) @ modes + click * rng.standard_normal(len(ring))
+        wave[start : start + len(ring)] += sound * rng.uniform(0.5, 1)
+    return wave
+
+
+def siren(time: Wave, rate: int, rng: Generator) -> Wave:
     """A wail, a yelp or two tones in turn, passing by, sometimes with its echo."""
-    time, low = _clock(rate), rng.uniform(400, 850)
+    low = rng.uniform(400, 850)
     kind = rng.integers(3)
     period = [rng.uniform(2.5, 9), rng.uniform(0.12, 0.6), rng.uniform(0.7, 2.2)][kind]
     sweep = (
@@ -70,10 +141,9 @@ def siren(rate: int, rng: Generator) -> Wave:
     return wave * np.exp(rng.normal(0, 0.2) * time)
 
 
-def music(rate: int, rng: Generator) -> Wave:
+def music(time: Wave, rate: int, rng: Generator) -> Wave:
     """A few voices, plucked or held, in one key, with or without drums."""
-    time = _clock(rate)
-    beat, root = rng.uniform(0.14, 0.5), _log_uniform(rng, 55, 130)
+    beat, root = rng.uniform(0.14, 0.5), log_uniform(rng, 55, 130)
     scale = np.add.outer([0, 12], [0, 2, rng.choice([3, 4]), 5, 7, 9]).ravel()
     wave = np.zeros_like(time)
     for _ in range(rng.integers(1, 5)):
@@ -92,33 +162,41 @@ def music(rate: int, rng: Generator) -> Wave:
     return wave
 
 
-def hum(rate: int, rng: Generator) -> Wave:
-    """The buzz of the mains, or one steady tone at any pitch but a smoke alarm's."""
+def hum(time: Wave, rate: int, rng: Generator) -> Wave:
+    """The buzz of the mains, or one steady tone."""
     mains = rng.random() < 0.5
-    pitch = rng.choice([50, 60, 100, 120]) if mains else _log_uniform(rng, 80, 7000)
-    if 2500 < pitch < 4000:
-        pitch /= 2
-    return _tone(np.full(_SECONDS * rate, float(pitch)), rate, rng, rng.choice([1, 4, 30]))
+    pitch = rng.choice([50, 60, 100, 120]) if mains else log_uniform(rng, 150, 7500)
+    return _tone(np.full(len(time), float(pitch)), rate, rng, rng.choice([1, 4, 30]))
 
 
-def clicks(rate: int, rng: Generator) -> Wave:
+def clicks(time: Wave, rate: int, rng: Generator) -> Wave:
     """Switches and digital glitches."""
-    wave = np.zeros(_SECONDS * rate)
+    wave = np.zeros(len(time))
     places = rng.integers(len(wave), size=rng.integers(1, 25))
     wave[places] = rng.normal(0, 1, len(places))
-    ring = np.arange(int(_log_uniform(rng, 0.0002, 0.02) * rate) + 1)
+    ring = np.arange(int(log_uniform(rng, 0.0002, 0.02) * rate) + 1)
     return signal.oaconvolve(wave, rng.normal(size=len(ring)) * np.exp(-5 * ring / len(ring)))
 
 
-def static(rate: int, rng: Generator) -> Wave:
+def static(time: Wave, rate: int, rng: Generator) -> Wave:
     """Plain white to brown noise, which is not a tap or a vacuum cleaner however loud it is."""
     pole = rng.choice([0, 0, 0.5, 0.9, 0.99])
-    return signal.lfilter([1], [1, -pole], rng.standard_normal(_SECONDS * rate))
+    return signal.lfilter([1], [1, -pole], rng.standard_normal(len(time)))
 
 
-Synthesiser = Callable[[int, Generator], Wave]
+SYNTHESISERS: dict[str, tuple[Callable[[Wave, int, Generator], Wave], ...]] = {
+    "alarm": (
+        *[three_pulses] * 5,
+        *[four_pulses] * 2,
+        *[unbroken_pulses] * 2,
+        *[building_sounder] * 3,
+    ),
+    "beep": (beeps,),
+    "siren": (siren,),
+    "door_knock": (knocks,),
+    "other": (music, music, hum, clicks, static, static),
+}
+"""For a class, what makes its sounds from a clock and its rate, each as often as it is listed."""
 
-POSITIVES: dict[str, tuple[Synthesiser, float]] = {"alarm": (alarm, 0.45), "siren": (siren, 0.3)}
-"""For a class, what synthesises it, and the share of its training sounds made that way."""
-
-NEGATIVES: tuple[Synthesiser, ...] = (music, music, music, hum, clicks, static)
+CADENCED = ("alarm", "beep")
+"""Classes known by their timing. Their pauses belong to them, and their tempo must not change."""

@@ -14,19 +14,29 @@ UNSURE = -100
 class Batch:
     """Scenes of a few windows each; a lone second is a scene of one window.
 
-    In a `paired` batch, the second half is the first with speech added.
+    The first `pairs` scenes have no speech, and the next `pairs` are the same with it.
     """
 
     features: Tensor  # (scenes, frames, channels, mels), log-mel
-    labels: Tensor  # (scenes, windows), a class or UNSURE
+    labels: Tensor  # (scenes, windows, classes): 1, 0 or UNSURE for each class, `other` included
     speech: Tensor  # (scenes, windows), 1.0 where someone speaks
-    fine: Tensor | None = None  # (scenes, windows), the dataset's own label or UNSURE
-    paired: bool = False
+    dataset_labels: Tensor | None = None  # (scenes, windows), the loudest sound's own, or UNSURE
+    taught: Tensor | None = None  # (scenes, windows, scores), a teacher's, or UNSURE
+    pairs: int = 0
+
+    def twins(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Of a value for each scene, the pairs' without speech, and with it."""
+        return values[: self.pairs], values[self.pairs : 2 * self.pairs]
+
+    @property
+    def label(self) -> Tensor:
+        """(scenes, windows): the class of a window that has exactly one, else UNSURE."""
+        present = self.labels == 1
+        return present.byte().argmax(dim=-1).where(present.sum(dim=-1) == 1, UNSURE)
 
     def to(self, device: torch.device) -> "Batch":
-        features, labels, speech = (x.to(device) for x in (self.features, self.labels, self.speech))
-        fine = None if self.fine is None else self.fine.to(device)
-        return Batch(features, labels, speech, fine, self.paired)
+        moved = {name: x.to(device) for name, x in vars(self).items() if isinstance(x, Tensor)}
+        return Batch(**vars(self) | moved)
 
 
 class Source:
@@ -34,7 +44,7 @@ class Source:
 
     labels: Sequence[str]
     steps_per_epoch: int
-    fine_labels: Sequence[str] = ()
+    dataset_labels: Sequence[str] = ()
     fingerprint = ""  # tells this data from other data, so that no run resumes on the wrong one
     busy_cores = 0  # how many it keeps to itself while the networks learn
 
@@ -46,7 +56,7 @@ class Source:
         return ()
 
     def mine(self, alarms: Tensor) -> None:
-        """Hear how surely each scene of the latest batch raised an event that it should not."""
+        """Hear how surely each of the latest batch's (scenes, windows) raised a false event."""
 
     def state(self) -> Tensor:
         """What `mine` has learnt, for a checkpoint."""

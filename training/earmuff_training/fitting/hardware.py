@@ -6,16 +6,31 @@ from contextlib import contextmanager
 import torch
 from threadpoolctl import ThreadpoolController
 
+from earmuff.errors import EarmuffError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is CUDA where there is one. A card may be found, yet have no kernels in this build."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.ones(2, device=name).sum().item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise EarmuffError(
+            f"PyTorch cannot compute on {name} ({str(error).splitlines()[0]}); install its build"
+            " for your card from pytorch.org, or give --device cpu"
+        ) from error
+    return torch.device(name)
+
 
 @contextmanager
-def training_device(busy_cores: int = 0) -> Iterator[torch.device]:
-    """CUDA where there is one, else the CPU, less the cores that are busy with other work."""
-    # NumPy's threads would only spin, on the cores that PyTorch's need.
+def training_threads(busy_cores: int = 0) -> Iterator[None]:
+    """PyTorch gets the cores that are not busy. NumPy's threads would only spin on them."""
     with (
         torch_threads(max(torch.get_num_threads() - busy_cores, 1)),
         ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1),
     ):
-        yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        yield
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from earmuff.errors import EarmuffError
 from earmuff_training.fitting.batches import UNSURE, Batch, Source
 from earmuff_training.fitting.checkpoint import History, Run
-from earmuff_training.fitting.hardware import autocast, training_device
+from earmuff_training.fitting.hardware import autocast, choose_device, training_threads
 from earmuff_training.fitting.optimisers import learning_rate, make_optimisers
 from earmuff_training.methods.baseline import Baseline, Outcome
 from earmuff_training.networks import Networks
@@ -26,17 +26,28 @@ CHECKPOINT = "checkpoint.safetensors"
 
 def new_networks(recipe: Recipe, source: Source) -> Networks:
     torch.manual_seed(recipe.seed)
-    return Networks(recipe, len(source.labels), source.fine_labels)
+    return Networks(recipe, len(source.labels), source.dataset_labels)
 
 
-def fit(recipe: Recipe, networks: Networks, source: Source, folder: Path) -> History:
+def fit(
+    recipe: Recipe,
+    networks: Networks,
+    source: Source,
+    folder: Path,
+    device: torch.device | None = None,
+) -> History:
     """Train `networks` in place, resuming from the checkpoint in `folder` if there is one.
 
     They end on the CPU, in evaluation mode: with early stopping as they were when D's validation
     loss was highest, and otherwise as they were last.
     """
-    with training_device(source.busy_cores) as device:
+    device = device or choose_device()
+    with training_threads(source.busy_cores):
+        encoder = networks.encoder
+        if recipe.schedule.compile:
+            vars(encoder)["forward"] = torch.compile(encoder.forward, dynamic=False)
         history = _fit(recipe, networks.to(device), source, folder, device)
+        vars(encoder).pop("forward", None)
     networks.cpu().eval()
     return history
 
@@ -89,9 +100,11 @@ def _train_epoch(
         torch.stack(list(outcome.losses.values())).sum().backward()
         for optimiser in run.optimisers:
             optimiser.param_groups[0]["lr"] = learning_rate(recipe.schedule, progress)
-            optimiser.step()
-        raised = 1 - outcome.logits.detach().float().softmax(dim=-1)[..., 0]
-        run.source.mine((raised * (batch.labels == 0)).amax(dim=1).cpu())
+            with autocast(device):  # for Muon's matrix products
+                optimiser.step()
+        logits = outcome.logits.detach().float()
+        raised = (logits[..., 1:] - logits[..., :1]).sigmoid() * (batch.labels[..., 1:] == 0)
+        run.source.mine(raised.amax(dim=-1).cpu())
         means.add(outcome, batch)
         bar.update()
     row = means.row("train")
@@ -101,6 +114,7 @@ def _train_epoch(
 
 
 @torch.no_grad()
+@torch.compiler.set_stance("force_eager")
 def _validate(run: Run, method: Baseline, device: torch.device) -> dict[str, float]:
     run.networks.eval()
     means = _Means()
@@ -118,9 +132,9 @@ class _Means:
         self._scenes = 0
 
     def add(self, outcome: Outcome, batch: Batch) -> None:
-        right = (outcome.logits.argmax(dim=-1) == batch.labels).sum()
+        right = (outcome.logits.argmax(dim=-1) == batch.label).sum()
         values = {f"{name}_loss": loss.detach() for name, loss in outcome.losses.items()}
-        values["class_accuracy"] = right / (batch.labels != UNSURE).sum().clamp(min=1)
+        values["class_accuracy"] = right / (batch.label != UNSURE).sum().clamp(min=1)
         values["speech_accuracy"] = ((outcome.speech_logits > 0) == batch.speech).float().mean()
         for name, value in values.items():
             self._sums[name] = self._sums[name] + value * len(batch.labels)

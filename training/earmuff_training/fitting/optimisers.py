@@ -13,7 +13,8 @@ from earmuff_training.recipe import Schedule
 class Muon(torch.optim.Optimizer):
     """Momentum whose update is made orthogonal (Jordan et al. 2024), scaled to AdamW's size.
 
-    PyTorch's own takes no convolution kernels, and works in bfloat16, which most CPUs emulate.
+    PyTorch's own takes no convolution kernels, and always works in bfloat16, which most CPUs
+    emulate.
     """
 
     def __init__(self, weights: Iterable[Tensor], **settings: float) -> None:

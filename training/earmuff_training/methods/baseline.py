@@ -1,6 +1,7 @@
 """No defence, and what the other methods build on."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from torch import Tensor
 from torch.nn import functional
@@ -15,6 +16,12 @@ class Outcome:
     losses: dict[str, Tensor]  # their sum is minimised
     logits: Tensor  # (scenes, windows, classes)
     speech_logits: Tensor  # (scenes, windows), D's
+
+
+class Prediction(NamedTuple):
+    logits: Tensor  # (scenes, windows, classes); the highest is the likeliest class
+    exposed: Tensor  # what D gets to see
+    losses: dict[str, Tensor]
 
 
 class Baseline:
@@ -35,21 +42,25 @@ class Baseline:
         embeddings = networks.encoder(batch.features).float()
         logits, exposed, losses = self._classify(networks, embeddings, batch)
         speech_logits = networks.discriminator(reverse_gradient(exposed, self.reversal(epoch)))
-        losses["class"] = cross_entropy(logits, batch.labels)
         losses["speech"] = functional.binary_cross_entropy_with_logits(speech_logits, batch.speech)
-        if batch.fine is not None and self.settings.fine_weight:
-            fine = cross_entropy(networks.fine(embeddings)[..., 1:], batch.fine, smoothing=0.1)
-            losses["fine"] = self.settings.fine_weight * fine
+        if batch.dataset_labels is not None and self.settings.fine_weight:
+            named = networks.auxiliary(embeddings)[..., 1:]
+            loss = cross_entropy(named, batch.dataset_labels, smoothing=0.1)
+            losses["fine"] = self.settings.fine_weight * loss
+        if batch.taught is not None and networks.student:
+            known = (batch.taught != UNSURE).all(dim=-1)
+            loss = functional.binary_cross_entropy_with_logits(
+                networks.student(embeddings[known]), batch.taught[known], reduction="sum"
+            )
+            losses["teacher"] = self.settings.teacher_weight * loss / known.numel()
         return Outcome(losses, logits, speech_logits)
 
     def end_epoch(self, networks: Networks, epoch: int) -> None:
         pass
 
-    def _classify(
-        self, networks: Networks, embeddings: Tensor, batch: Batch
-    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """The class logits, what D gets to see, and the method's own losses."""
-        return networks.classifier(embeddings), embeddings, {}
+    def _classify(self, networks: Networks, embeddings: Tensor, batch: Batch) -> Prediction:
+        logits = networks.classifier(embeddings)
+        return Prediction(logits, embeddings, {"class": cross_entropy(logits, batch.label)})
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float = 0) -> Tensor:

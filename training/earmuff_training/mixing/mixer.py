@@ -1,229 +1,183 @@
-"""Mixes training scenes on the fly, each twice: without speech and with it.
+"""Mixes batches on the fly, on as many cores as there are, and mines what raises false events."""
 
-Sounds are added as audio. Adding their mel power would be cheaper, but an encoder learns to spot
-such sums, and then misses real sounds under real speech.
-"""
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple, get_args
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property, lru_cache
-from itertools import islice
-
+import joblib
 import numpy as np
 import torch
-from joblib import cpu_count
-from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
-from earmuff.arrays import Floats
-from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import frame_order
-from earmuff.pipeline.features import HOP_SECONDS, log_power, mel_frequencies, mel_power
 from earmuff_data.datasets.corpus import Corpus, fingerprint
-from earmuff_data.scenes import levels, microphones
 from earmuff_training.fitting.batches import UNSURE, Batch, Source
-from earmuff_training.mixing.stems import Stem, StemMaker
+from earmuff_training.mixing.arrangement import Arrangement
+from earmuff_training.mixing.capture import Capture
+from earmuff_training.mixing.stems import Kind, Stem, StemMaker
 from earmuff_training.recipe import Recipe
 
-_HEARD, _UNHEARD = 10**-1.2, 10**-3.0  # a window's energy against the loudest second's
-_MINED_SHARE, _MINED_STEMS = 0.35, 256
-_VALIDATION_STEPS = 24
-_THREADS = min(cpu_count() // 4, 4) or 1
+_LANES = 16
+_KINDS = get_args(Kind)
+_VALIDATION_STEPS = 16
+_NOISE_REUSE = 4  # against other stems'
 
 
-class _Pool:
-    """An endless numbered series of stems, of which a sliding stretch is in use."""
+class Step(NamedTuple):
+    """All that decides a batch. `returning` has the kind and the seed of stems that were mined."""
 
-    def __init__(
-        self, make: Callable[[Generator], Stem], seed: Sequence[int], size: int, uses: float
-    ) -> None:
-        self.size, self._uses = size, uses
-        self.mined: deque[int] = deque(maxlen=_MINED_STEMS)
-        self.returning: tuple[int, ...] = ()  # those mined before this epoch
-        self.stem = lru_cache(size + size // 2)(
-            lambda number: make(np.random.default_rng([*seed, number]))
+    epoch: int
+    number: int
+    returning: tuple[tuple[int, int], ...] = ()
+
+
+class _Batches(Dataset):
+    """Steps take turns in lanes, each with stems of its own for one epoch.
+
+    A worker serves whole lanes, so no stem is made twice, and their number changes no batch.
+    """
+
+    def __init__(self, recipe: Recipe, corpus: Corpus) -> None:
+        self.make_stem, self._capture = StemMaker(corpus, recipe), Capture(recipe)
+        self._recipe, self._epoch = recipe, -1
+        self._stems: dict[tuple[int, ...], Stem] = {}
+        data, scenes = recipe.data, recipe.augmentation.scenes
+        count = (
+            recipe.schedule.batch_size
+            * (1 - data.paired_share / 2)
+            * recipe.schedule.steps_per_epoch
+            / _LANES
         )
+        draws = {
+            "event": data.class_share * (1 + scenes.second_class_share),
+            "other": data.other_share + scenes.more_others * (data.class_share + data.other_share),
+            "talk": 1 / (2 - data.paired_share),
+            "noise": 1 / _NOISE_REUSE,
+        }
+        uses = recipe.augmentation.mining.uses
+        self._sizes = {kind: max(ceil(count * share / uses), 1) for kind, share in draws.items()}
 
-    def draw(self, scenes_so_far: int, rng: Generator, mined_share: float = 0) -> int:
-        """A stem's number. A new stem joins every `uses` scenes."""
-        if rng.random() < mined_share * len(self.returning) / _MINED_STEMS:
-            return self.returning[rng.integers(len(self.returning))]
-        return int(scenes_so_far / self._uses + rng.integers(self.size))
+    def __getitem__(self, step: Step) -> tuple[Batch, Tensor]:
+        """The batch, and (scenes, windows, 2): the stem to blame for a false event, or -1."""
+        rng = np.random.default_rng([self._recipe.seed, 0, step.epoch, step.number])
+        data, half = self._recipe.data, self._recipe.schedule.batch_size // 2
+        pairs = max(round(half * data.paired_share), 1)
+        twins = [self._scenes(step, (False, True), rng) for _ in range(pairs)]
+        lone = [self._scenes(step, (n % 2 == 1,), rng)[0] for n in range(2 * (half - pairs))]
+        scenes = [*(quiet for quiet, _ in twins), *(spoken for _, spoken in twins), *lone]
+        features, labels, speech, names, taught, blame = (
+            torch.from_numpy(np.stack(part)) for part in zip(*scenes, strict=True)
+        )
+        return Batch(features, labels, speech, names, taught, pairs), blame
 
+    def _scenes(
+        self, step: Step, versions: Sequence[bool], rng: np.random.Generator
+    ) -> list[tuple[np.ndarray, ...]]:
+        """One arrangement, with speech or without in each of its `versions`."""
+        scene = Arrangement(self._recipe, lambda kind: self._draw(kind, step, rng), rng)
+        (features, hops), targets = self._capture(scene.audio(versions), rng), scene.targets()
+        for target in targets:
+            target[hops - 1 :][target[hops - 1 :] != 0] = UNSURE
+        labels, names, taught = targets
+        made = []
+        for heard, talk in zip(features, versions, strict=True):
+            blame = [
+                (_KINDS.index(s.kind), s.seed) if s else (-1, -1) for s in scene.suspects(talk)
+            ]
+            speech = (scene.spoken & talk).astype(np.float32)
+            made.append((heard, labels, speech, names, taught, np.array(blame)))
+        return made
 
-_Suspects = dict[int, tuple[_Pool, int]]
-"""For each scene of a batch that should raise no event, the stem that is to blame if it does."""
+    def _draw(self, kind: Kind, step: Step, rng: np.random.Generator) -> Stem:
+        if step.epoch != self._epoch:
+            self._epoch, self._stems = step.epoch, {}
+        size, code = self._sizes[kind], _KINDS.index(kind)
+        # The stems in use slide through the epoch, which spreads the work of making them.
+        first = size * step.number // self._recipe.schedule.steps_per_epoch
+        key = code, step.number % _LANES, first + int(rng.integers(max(size // 5, 4)))
+        if key not in self._stems:
+            own = np.random.default_rng([self._recipe.seed, 1, step.epoch, *key])
+            mined = [seed for mined_kind, seed in step.returning if mined_kind == code]
+            share = min(self._recipe.augmentation.mining.share, len(mined) / (size * _LANES))
+            seed = own.choice(mined) if own.random() < share else own.integers(2**63)
+            self._stems[key] = self.make_stem(kind, int(seed), own)
+        return self._stems[key]
 
 
 class Mixer(Source):
     """Scenes from `corpus`; those from `held_out` serve for validation.
 
-    Threads mix the next batches while the networks learn. A batch depends only on its step and on
-    what earlier epochs mined, so their timing changes nothing.
+    `workers` is the number of processes that mix. With none, the one that trains does.
     """
 
-    def __init__(self, recipe: Recipe, corpus: Corpus, held_out: Corpus | None = None) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        corpus: Corpus,
+        held_out: Corpus | None = None,
+        workers: int = 0,
+    ) -> None:
         self._recipe, self._held_out = recipe, held_out
-        features = recipe.features
-        maker = StemMaker(corpus, recipe.data, features)
-        self.labels, self.fine_labels = maker.labels, maker.fine_labels
+        batches = _Batches(recipe, corpus)
+        self.labels, self.dataset_labels = (
+            batches.make_stem.labels,
+            batches.make_stem.dataset_labels,
+        )
         self.steps_per_epoch = recipe.schedule.steps_per_epoch
         self.fingerprint = fingerprint(corpus.events + corpus.speech)
-        self.busy_cores = _THREADS
-        self._events = _Pool(maker.event, (recipe.seed, 1), 768, 9)
-        self._others = _Pool(maker.other, (recipe.seed, 2), 768, 12)
-        self._voices = _Pool(maker.speech, (recipe.seed, 3), 768, 12)
-        self._rooms = _Pool(maker.room, (recipe.seed, 4), 128, 100)
-        self._suspects: _Suspects = {}
-        self._frames = recipe.data.scene_hops * features.hop_frames
-        self._hz = mel_frequencies(features)[1:-1]
-        rng = np.random.default_rng([recipe.seed, 5])
-        curves = [microphones.random_curve(self._hz, rng.uniform(0, 4), rng) for _ in range(2048)]
-        ripples = rng.normal(0, rng.uniform(0, 2.5, (2048, 1)), (2048, features.mels))
-        self._curves = (10 ** ((np.stack(curves) + ripples) / 10)).astype(np.float32)
-        self._microphones = np.stack(
-            [microphones.microphone_response(self._hz, rng) for _ in range(2048)]
+        self.busy_cores = workers
+        self._steps: list[Step] = []
+        self._mined: dict[tuple[int, int], None] = {}
+        self._loader = DataLoader(
+            batches,
+            batch_size=None,
+            sampler=self._steps,
+            num_workers=workers,
+            collate_fn=tuple,
+            worker_init_fn=_one_thread,
+            generator=torch.Generator(),  # or starting workers would draw from the networks' own
+            prefetch_factor=_LANES if workers else None,
+            persistent_workers=workers > 0,
+            multiprocessing_context="spawn" if workers else None,
         )
-        moved = recipe.degradation.frame_samples(features.sample_rate)
-        if recipe.degradation.method != "none" and moved != features.frame_samples:
-            raise EarmuffError("the degradation's frame_ms must match the features' frame_samples")
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        for pool in (self._voices, self._others):
-            pool.returning = tuple(pool.mined)
-        steps = deque(range(epoch * self.steps_per_epoch, (epoch + 1) * self.steps_per_epoch))
-        ahead: deque[Future[tuple[Batch, _Suspects]]] = deque()
-        with ThreadPoolExecutor(_THREADS) as threads:
-            while steps or ahead:
-                while steps and len(ahead) < 4 * _THREADS:
-                    ahead.append(threads.submit(self._batch, steps.popleft()))
-                batch, self._suspects = ahead.popleft().result()
-                yield batch
+        returning, self._mined = tuple(self._mined), {}
+        self._steps[:] = (Step(epoch, n, returning) for n in range(self.steps_per_epoch))
+        for batch, blame in self._loader:
+            self._blame = blame
+            yield batch
 
     def validation(self) -> Sequence[Batch]:
         return self._validation
 
     def mine(self, alarms: Tensor) -> None:
-        """Remember the voices and other sounds that raised an event, to bring them back."""
-        for scene, (pool, number) in self._suspects.items():
-            if alarms[scene] > (0.1 if pool is self._voices else 0.3):
-                pool.mined.append(number)
+        """Remember the voices and other sounds that raised an event."""
+        guilty = alarms > self._recipe.augmentation.mining.probability
+        self.restore(self._blame[guilty & (self._blame[..., 0] >= 0)])
 
     def state(self) -> Tensor:
-        pools = enumerate([self._voices, self._others])
-        return torch.tensor([[kind, n] for kind, pool in pools for n in pool.mined]).long()
+        return torch.tensor(list(self._mined), dtype=torch.long)
 
     def restore(self, state: Tensor) -> None:
-        for kind, number in state.tolist():
-            [self._voices, self._others][kind].mined.append(number)
+        self._mined |= dict.fromkeys(map(tuple, state.tolist()))
 
     @cached_property
     def _validation(self) -> list[Batch]:
         if self._held_out is None:
             return []
-        mixer = Mixer(self._recipe, self._held_out)
-        return list(islice(mixer.batches(0), _VALIDATION_STEPS))
+        batches = _Batches(self._recipe, self._held_out)
+        steps = min(_VALIDATION_STEPS, self.steps_per_epoch)
+        return [batches[Step(0, number)][0] for number in range(steps)]
 
-    def _batch(self, step: int) -> tuple[Batch, _Suspects]:
-        rng = np.random.default_rng([self._recipe.seed, 0, step])
-        pairs = self._recipe.schedule.batch_size // 2
-        suspects: _Suspects = {}
-        scenes = [self._scene(step * pairs, number, suspects, rng) for number in range(pairs)]
-        power, *targets = (np.stack(part, axis=1) for part in zip(*scenes, strict=True))
-        features, labels, speech, fine = (
-            torch.from_numpy(part).flatten(0, 1) for part in (log_power(power), *targets)
-        )
-        return Batch(features, labels, speech, fine, paired=True), suspects
 
-    def _scene(
-        self, so_far: int, number: int, suspects: _Suspects, rng: Generator
-    ) -> tuple[np.ndarray, ...]:
-        """Power, labels, speech and fine labels, each with a first axis of (without, with)."""
-        data = self._recipe.data
-        kind, level_db = rng.random(), rng.triangular(-70, -25, -5)
-        labels = fine = np.zeros(data.scene_hops - 1, np.int64)
-        voice = self._voices.draw(so_far, rng)
-        if kind < data.class_share + data.other_share:
-            pool = self._events if kind < data.class_share else self._others
-            drawn = pool.draw(so_far, rng, _MINED_SHARE)
-            if pool is self._others:
-                suspects[number] = pool, drawn
-            stem = pool.stem(drawn)
-            sound, energy = self._place(stem, level_db, rng)
-            labels, fine = self._label(stem, energy)
-            noise_db, speech_db = level_db - rng.uniform(6, 50), level_db + rng.uniform(-4, 11)
-            if rng.random() < 0.3:
-                behind = self._others.stem(self._others.draw(so_far, rng))
-                sound += self._place(behind, level_db - rng.uniform(8, 25), rng)[0]
-        else:
-            sound = np.zeros((self._frames, self._recipe.features.frame_samples), np.float32)
-            noise_db = rng.uniform(-80, -28)
-            speech_db = min(noise_db + rng.uniform(0, 45), -10)
-            voice = self._voices.draw(so_far, rng, _MINED_SHARE)
-            suspects[number + self._recipe.schedule.batch_size // 2] = self._voices, voice
-        if rng.random() < 0.9:
-            room = self._rooms.stem(self._rooms.draw(so_far, rng))
-            sound += self._place(room, noise_db, rng, fill=True)[0]
-        spoken, energy = self._place(self._voices.stem(voice), speech_db, rng)
-        speech = (self._per_window(energy) > _HEARD / 4).astype(np.float32)
-        pair = self._capture(sound, sound + spoken, rng)
-        return pair, np.stack([labels] * 2), np.stack([0 * speech, speech]), np.stack([fine] * 2)
+def mixing_workers(device: torch.device) -> int:
+    """A third of the cores, or beside a GPU all, down to a number that divides the lanes."""
+    spare = joblib.cpu_count() // (3 if device.type == "cpu" else 1)
+    return min(2 ** spare.bit_length() // 2, _LANES)
 
-    def _place(
-        self, stem: Stem, level_db: float, rng: Generator, fill: bool = False
-    ) -> tuple[Floats, Floats]:
-        """A scene's worth of a stem: its frames of audio, and its energy at 0 dB."""
-        frames, length = self._frames, len(stem.energy)
-        if fill:
-            taken = (rng.integers(length) + np.arange(frames)) % length
-            sound, energy = stem.audio[taken], stem.energy[taken]
-        else:
-            # Repeating or skipping frames changes the tempo, unless spectra span their edges.
-            tempo = np.exp(rng.uniform(-0.25, 0.25) * (not self._recipe.features.history_samples))
-            cumulative = stem.energy.cumsum()
-            moment = np.searchsorted(cumulative, rng.random() * cumulative[-1])
-            start, kind = moment - rng.uniform(0.05, 0.8) * frames * tempo, rng.random()
-            if kind < 0.25 and start > 0:  # a sudden start alone must not pass for a bang
-                start = -rng.uniform(0, 0.6) * frames
-            elif kind < 0.6 and length > frames * tempo:
-                start = min(max(start, 0), length - frames * tempo)
-            taken = np.floor(start + np.arange(frames) * tempo).astype(int)
-            outside = (taken < 0) | (taken >= length)
-            sound, energy = (
-                stem.audio.take(taken, 0, mode="clip"),
-                stem.energy.take(taken, mode="clip"),
-            )
-            sound[outside] = energy[outside] = 0
-        sound *= levels.amplitude(level_db)
-        return sound, energy
 
-    def _per_window(self, energy: Floats) -> Floats:
-        hops = energy.reshape(self._recipe.data.scene_hops, -1).mean(axis=1)
-        return (hops[:-1] + hops[1:]) / 2
-
-    def _label(self, stem: Stem, energy: Floats) -> tuple[np.ndarray, np.ndarray]:
-        """A window has the stem's labels where that is loud, and none where it is only faint."""
-        loudness = self._per_window(energy)
-        heard, faint = loudness > _HEARD, np.where(loudness > _UNHEARD, UNSURE, 0)
-        labels = np.where(heard, stem.label, faint if stem.label else 0)
-        return labels, np.where(heard, stem.fine, faint)
-
-    def _capture(self, quiet: Floats, spoken: Floats, rng: Generator) -> Floats:
-        """The mel power of a pair of scenes, through the same microphone and degradation."""
-        recipe = self._recipe
-        pair = np.stack([mel_power(audio.ravel(), recipe.features) for audio in (quiet, spoken)])
-        pair *= self._curves[rng.integers(len(self._curves))]
-        if rng.random() < 0.4:
-            pair *= self._microphones[rng.integers(len(self._microphones))]
-        if rng.random() < 0.12:
-            seed, seconds = rng.integers(2**32), HOP_SECONDS / recipe.features.hop_frames
-            for power, audio in zip(pair, (quiet, spoken), strict=True):
-                heard = 10 * np.log10(np.square(audio).mean(axis=1) + 1e-12)
-                gains = microphones.control_gains_db(heard, seconds, np.random.default_rng(seed))
-                power *= 10 ** (gains[:, None, None] / 10)
-        if rng.random() < 0.05:  # the recording ends
-            pair[:, rng.integers(self._frames - recipe.features.hop_frames, self._frames) :] = 0
-        if rng.random() < recipe.data.degraded_share:
-            pair = pair[:, frame_order(self._frames, recipe.degradation, rng)]
-        return pair
+def _one_thread(worker: int) -> None:
+    threadpool_limits(1)

@@ -49,9 +49,11 @@ class ThesisSource(Source):
     def batch(self, samples: Sequence[Sample], pairs: bool = False) -> Batch:
         return Batch(
             features=torch.stack([self._features(sample) for sample in samples]),
-            labels=torch.tensor([[self.labels.index(CLASSES[s.label])] for s in samples]),
+            labels=torch.tensor(
+                [[[int(name == CLASSES[s.label]) for name in self.labels]] for s in samples]
+            ),
             speech=torch.tensor([[float(sample.speech is not None)] for sample in samples]),
-            paired=pairs,
+            pairs=len(samples) // 2 * pairs,
         )
 
     @cached_property

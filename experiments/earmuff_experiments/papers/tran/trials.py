@@ -6,7 +6,6 @@ from pathlib import Path
 
 import torch
 from numpy.typing import NDArray
-from torch.nn import functional
 
 from earmuff_attacker.discriminator import Detection, detect_speech
 from earmuff_experiments.papers.tran.dataset import Sample, paired
@@ -69,7 +68,7 @@ def run_trial(recipe: Recipe, source: ThesisSource, folder: Path) -> Trial:
 
 @dataclass(frozen=True)
 class _Heard:
-    """For each sample what the device sends (a code as a one-hot row), and what C and D say."""
+    """For each sample what the device sends (a set as a row of bits), and what C and D say."""
 
     sent: NDArray
     speech: NDArray
@@ -85,11 +84,12 @@ class _Heard:
     def of(networks: Networks, source: ThesisSource, samples: Sequence[Sample]) -> "_Heard":
         parts = []
         for batch in source.in_order(samples):
-            sent = exposed = received = networks.encoder(batch.features)[:, 0]
-            if networks.quantiser:
-                exposed = networks.quantiser(sent).softmax(dim=-1)
-                sent = functional.one_hot(exposed.argmax(dim=-1), len(source.labels)).float()
-                received = sent @ networks.quantiser.codebook
-            right = networks.classifier(received).argmax(dim=-1) == batch.labels[:, 0]
+            sent = exposed = networks.encoder(batch.features)[:, 0]
+            if networks.detector:
+                exposed = networks.detector(sent).sigmoid()
+                sent = exposed.round()
+                right = (sent == batch.labels[:, 0, 1:]).all(dim=-1)
+            else:
+                right = networks.classifier(sent).argmax(dim=-1) == batch.label[:, 0]
             parts.append((sent, batch.speech[:, 0] > 0, right, networks.discriminator(exposed) > 0))
         return _Heard(*(torch.cat(column).numpy() for column in zip(*parts, strict=True)))
