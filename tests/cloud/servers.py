@@ -10,7 +10,6 @@ import socket
 import subprocess
 import tempfile
 import threading
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -142,7 +141,7 @@ class Receiver(http.server.ThreadingHTTPServer):
 
     def __init__(self, answer=None) -> None:
         super().__init__(("127.0.0.1", 0), _Post)
-        self.answer, self.first_taken = answer or (lambda _: self.status), {}
+        self.answer = answer or (lambda _: self.status)
         self.url = f"http://127.0.0.1:{self.server_port}/hook/secret-path"
         self.status, self.answering = 204, threading.Event()
         self.tried, self.taken = [], []
@@ -168,7 +167,6 @@ class _Post(http.server.BaseHTTPRequestHandler):
         status, headers = answer if isinstance(answer, tuple) else (answer, {})
         self.server.answering.wait()
         if status < 300:
-            self.server.first_taken.setdefault(event["id"], time.monotonic())
             self.server.taken.append(post)
         with suppress(ConnectionError):
             self.send_response(status)
