@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import itertools
 import signal
 import sys
 from collections.abc import Callable
@@ -23,20 +22,17 @@ from earmuff_cloud.alerts.receivers import alert_jobs
 from earmuff_cloud.ingest import service as ingest
 from earmuff_cloud.ingest.models import PastModels, load_models
 from earmuff_cloud.readers import watch
+from earmuff_cloud.retention import retain
 from earmuff_cloud.settings import DEFAULT_HTTP, Settings
 from earmuff_cloud.state import Cloud
-from earmuff_cloud.store import credentials, deletion
-from earmuff_cloud.store.database import Store, StoreError, open_store
-from earmuff_cloud.times import microseconds, now_us
+from earmuff_cloud.store import credentials
+from earmuff_cloud.store.database import Store, open_store
 from earmuff_cloud.web.server import start_web
 from earmuff_protos.address import Address
 from earmuff_protos.transport import SERVER_OPTIONS
 from earmuff_protos.v1.events_pb2_grpc import add_EventsServicer_to_server
 
 GRACE_SECONDS = 3
-RETENTION_CHECK_SECONDS = 600
-REWRITE_CHECKS = 144
-"""Once a day, which spares a memory card."""
 READER_THREADS = 6
 
 log = structlog.get_logger()
@@ -102,7 +98,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         tasks: list[asyncio.Task[object]] = [asyncio.create_task(job()) for job in jobs]
         tasks.append(asyncio.create_task(_report_health(cloud, status)))
         if settings.retention_days:
-            tasks.append(asyncio.create_task(_retain(store, settings.retention_days)))
+            tasks.append(asyncio.create_task(retain(store, settings.retention_days)))
         gc.freeze()
         names = [model.name for model in models.values()]
         url = f"{'https' if login else 'http'}://{http}"
@@ -167,13 +163,3 @@ async def _report_health(cloud: Cloud, status: health.aio.HealthServicer) -> Non
             await status.set(service, answers.SERVING if serving else answers.NOT_SERVING)
         while cloud.writer.healthy == serving:
             await asyncio.sleep(0.5)
-
-
-async def _retain(store: Store, days: float) -> None:
-    for check in itertools.count():
-        oldest = now_us() - microseconds(days * 86400)
-        with suppress(StoreError):  # the writer reports it
-            steps = deletion.delete_before(store, oldest, rewrite=check % REWRITE_CHECKS == 0)
-            while await asyncio.to_thread(next, steps, None) is not None:
-                pass
-        await asyncio.sleep(RETENTION_CHECK_SECONDS)

@@ -92,6 +92,21 @@ def test_after_any_restore_alerts_go_on_with_new_ids(tmp_path, database, tones, 
     assert told == sorted(set(told))
 
 
+@pytest.mark.parametrize("clock_set_back_days", [0, 1])
+def test_two_runs_from_one_copy_share_no_id(tmp_path, clock_set_back_days):
+    def ids(folder):
+        with closing(open_store(folder)) as store:
+            with store.writing():
+                pass  # as a heartbeat does
+            with store.writing() as revisions:
+                return {revisions.next() for _ in range(3)}
+
+    with closing(open_store(tmp_path / "one")) as store, store.writing() as revisions:
+        revisions.latest = revisions.next() + clock_set_back_days * 864_000_000
+    shutil.copytree(tmp_path / "one", tmp_path / "two")
+    assert not ids(tmp_path / "one") & ids(tmp_path / "two")
+
+
 def test_a_restore_keeps_revocations_and_what_it_replaces(tmp_path, database, monkeypatch):
     monkeypatch.setattr(copies, "PAGE_ROWS", 2)
 

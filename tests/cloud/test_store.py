@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from peewee import SQL
 
 from earmuff.errors import EarmuffError
 from earmuff.offline import stream_events
@@ -192,6 +193,19 @@ def test_a_store_from_a_later_release_is_refused(store):
     store.run(Migrations.update(name="9999_future").where(Migrations.name == "0001_initial"))
     with pytest.raises(EarmuffError, match="newer earmuff"):
         store.migrate()
+
+
+def test_a_connection_that_the_server_ended_is_opened_again(postgres, tmp_path):
+    url = postgres.new_database()
+    others = SQL(
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    )
+    with closing(open_store(tmp_path, url)) as store, closing(open_store(tmp_path, url)) as admin:
+        assert admin.rows(others)
+        assert store.revision() == 0
+        assert admin.rows(others)
+        assert report(store, "r", "a", "online") == "online"
 
 
 def test_a_damaged_store_is_named_and_left_alone(tmp_path):

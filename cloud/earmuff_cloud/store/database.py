@@ -11,8 +11,8 @@ import peewee
 
 from earmuff.errors import EarmuffError
 from earmuff_cloud.settings import STORE_DEADLINE_SECONDS
+from earmuff_cloud.store.revisions import Revisions
 from earmuff_cloud.store.tables import Counter, Migrations
-from earmuff_cloud.times import now_us
 
 FILE = "earmuff.db"
 CHUNK_ROWS = 500
@@ -26,22 +26,6 @@ _ERRORS = (peewee.PeeweeException, sqlite3.Error)
 
 class StoreError(EarmuffError):
     """The database is down, full or damaged. The same call may work later."""
-
-
-class Revisions:
-    """Numbers the changes of one transaction, and with them the events.
-
-    The numbers keep up with the clock, in steps of 100 µs. So none is used twice when an old copy
-    of the store is put back, by whatever means, and all are exact in JavaScript and spreadsheets.
-    """
-
-    def __init__(self, latest: int, used: int) -> None:
-        self.latest = latest
-        self._least = max(used + 1, now_us() // 100)
-
-    def next(self) -> int:
-        self.latest = max(self.latest + 1, self._least)
-        return self.latest
 
 
 class Store:
@@ -96,7 +80,7 @@ class Store:
             yield revisions
             if revisions.latest != before:
                 self.run(Counter.update(revision=revisions.latest))
-            self._highest_revision = max(self._highest_revision, revisions.latest)
+            self._highest_revision = revisions.used
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

@@ -7,7 +7,8 @@ import msgspec
 from peewee import chunked
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
+from earmuff_cloud.store.database import CHUNK_ROWS, Store
+from earmuff_cloud.store.revisions import Revisions
 from earmuff_cloud.store.tables import Devices, Replicas
 from earmuff_cloud.times import iso, microseconds, now_us
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from peewee import SQL, chunked, fn
 
 from earmuff_cloud.store import tallies
-from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
+from earmuff_cloud.store.database import CHUNK_ROWS, Store
+from earmuff_cloud.store.revisions import Revisions
 from earmuff_cloud.store.tables import Events
 from earmuff_cloud.times import iso, microseconds, now_us
 

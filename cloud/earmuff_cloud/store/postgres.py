@@ -1,5 +1,6 @@
 """PostgreSQL, with a deadline on every call. It keeps no session state, so a pooler may serve."""
 
+from collections.abc import Callable
 from typing import Any
 
 import peewee
@@ -43,6 +44,20 @@ class Postgres(peewee.PostgresqlDatabase):
     def _connect(self) -> _Connection:
         return _Connection.connect(autocommit=True, prepare_threshold=None, **self._options)
 
+    def execute_sql(self, *arguments: Any, **options: Any) -> Any:
+        return self._reconnecting(super().execute_sql, *arguments, **options)
+
     def begin(self, isolation_level: Any = None) -> None:
-        super().begin(isolation_level)
-        self.execute_sql(_LIMITS)
+        self._reconnecting(super().begin, isolation_level)
+        super().execute_sql(_LIMITS)
+
+    def _reconnecting(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """A connection that lay idle through the server's restart fails on its next use."""
+        idle = not (self.is_closed() or self.in_transaction())
+        try:
+            return call(*arguments, **options)
+        except peewee.PeeweeException:
+            if not (idle and self.connection().broken):
+                raise
+        self.close()
+        return call(*arguments, **options)

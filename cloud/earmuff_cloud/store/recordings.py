@@ -16,9 +16,10 @@ from peewee import chunked
 from earmuff.bundle import Bundle
 from earmuff.pipeline.events import Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff_cloud.store.database import CHUNK_ROWS, Revisions, Store
+from earmuff_cloud.store.database import CHUNK_ROWS, Store
 from earmuff_cloud.store.devices import ClassRule, Rules, find_devices
 from earmuff_cloud.store.events import StoredEvent, save
+from earmuff_cloud.store.revisions import Revisions
 from earmuff_cloud.store.tables import Recordings
 from earmuff_cloud.times import microseconds, now_us
 

@@ -8,7 +8,7 @@ const VERDICTS = { passed: "Passed", failed: "Failed", stale: "Out of date", mis
 function entry(model, users) {
   const { status, headline } = model.audit;
   const sent = model.discrete
-    ? `one of ${model.labels.length + 1} codes`
+    ? `only which of its ${model.labels.length} classes it hears,`
     : `an embedding of ${model.code_bytes} bytes`;
   return el(
     "div.model", {},
