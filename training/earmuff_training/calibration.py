@@ -80,8 +80,8 @@ def tighten(
     no threshold comes to rest just over the few false ones that these recordings happen to hold.
     """
     classes = np.arange(len(rules))
-    recall = np.stack([_recall(positives[c], c, rules[c]) for c in classes])
-    false = np.array([[_events(b, c, rules[c]) for c in classes] for b in budgets])
+    recall = np.stack([_recall(positives[c], c, rule) for c, rule in enumerate(rules)])
+    false = np.array([[_events(b, c, rule) for c, rule in enumerate(rules)] for b in budgets])
     allowed = np.array([max(budget.allowed, 0.5) for budget in budgets])
     ceilings = logit([budget.ceiling for budget in budgets])
     first = np.searchsorted(_LEVELS, logit([rule.threshold for rule in rules]))

@@ -34,7 +34,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
 def class_bits(classes: int) -> Sets:
     """(classes,): each class as a set of one, and `other` as the empty set."""
-    return (1 << np.arange(classes, dtype=np.uint32)) >> 1
+    return np.array([1 << number >> 1 for number in range(classes)], np.uint32)
 
 
 class Gate:

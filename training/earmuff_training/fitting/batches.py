@@ -1,7 +1,8 @@
 """What the training loop takes from a source of data."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -35,8 +36,10 @@ class Batch:
         return present.byte().argmax(dim=-1).where(present.sum(dim=-1) == 1, UNSURE)
 
     def to(self, device: torch.device) -> "Batch":
-        moved = {name: x.to(device) for name, x in vars(self).items() if isinstance(x, Tensor)}
-        return Batch(**vars(self) | moved)
+        moved: dict[str, Any] = {
+            name: x.to(device) for name, x in vars(self).items() if isinstance(x, Tensor)
+        }
+        return replace(self, **moved)
 
 
 class Source:

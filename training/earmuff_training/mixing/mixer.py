@@ -81,7 +81,7 @@ class _Batches(Dataset):
         for target in targets:
             target[hops - 1 :][target[hops - 1 :] != 0] = UNSURE
         labels, names, taught = targets
-        made = []
+        made: list[tuple[np.ndarray, ...]] = []
         for heard, talk in zip(features, versions, strict=True):
             blame = [
                 (_KINDS.index(s.kind), s.seed) if s else (-1, -1) for s in scene.suspects(talk)

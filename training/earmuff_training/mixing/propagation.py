@@ -29,7 +29,7 @@ class Propagation:
         settings, response = self._settings, self._colour(rng)
         if rng.random() < settings.reverberant_share:
             response = signal.fftconvolve(self._room(rng), response)
-        audio = signal.fftconvolve(audio, response.astype(np.float32))
+        audio = signal.fftconvolve(audio, response)
         if rng.random() < settings.clipped_share:
             ceiling = np.abs(audio).max() * amplitude(rng.uniform(*settings.clipped_db))
             audio = audio.clip(-ceiling, ceiling)
@@ -45,7 +45,7 @@ class Propagation:
                 gain *= np.abs(np.fft.rfft(self._measured(self._microphones, rng), _COLOUR_TAPS))
         if rng.random() < settings.wall_share:
             gain /= 1 + (hz / log_uniform(rng, *settings.wall_hz)) ** rng.uniform(1, 4)
-        return np.fft.fftshift(np.fft.irfft(gain)) * np.hanning(_COLOUR_TAPS).astype(np.float32)
+        return (np.fft.fftshift(np.fft.irfft(gain)) * np.hanning(_COLOUR_TAPS)).astype(np.float32)
 
     def _room(self, rng: Generator) -> Audio:
         """A response, from nearer or farther than it was made. A measured room changes size."""
@@ -60,6 +60,6 @@ class Propagation:
 
     def _measured(self, responses: Sequence[Response], rng: Generator) -> Audio:
         """From a millisecond before the direct sound."""
-        response = clip_audio(responses[rng.integers(len(responses))], self._rate)
+        response = clip_audio(responses[int(rng.integers(len(responses)))], self._rate)
         direct = int((np.abs(response) > np.abs(response).max() / 2).argmax())
         return response[max(direct - self._rate // 1000, 0) :][: 2 * self._rate]
