@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -19,7 +20,8 @@ from joblib import cpu_count
 
 from earmuff.text.tables import table
 from earmuff_experiments import synthetic
-from earmuff_experiments.processes import Process, running_processes
+from earmuff_experiments.cameras import Cameras
+from earmuff_experiments.processes import Process, Processes, running_processes
 from earmuff_experiments.sound_server import SoundServer
 
 Start = Callable[..., Process]
@@ -64,16 +66,18 @@ def beeps() -> np.ndarray:
     return audio
 
 
-def live(device: Process, url: str, name: str, play: Callable[[], object]) -> None:
+def live(
+    device: Process, url: str, name: str, play: Callable[[], object], settle: float = 2
+) -> None:
     """Single beeps of half a second in real time, each timed until the cloud's API shows it."""
     device.wait_for("listening")
-    time.sleep(2)
+    time.sleep(settle)
     began, used, seen = time.perf_counter(), cpu_seconds(device), []
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def watch() -> None:
         while device.poll() is None:
-            stored = json.load(browser.open(f"{url}/api/events?device={name}&label=alarm"))
+            stored = json.load(browser.open(f"{url}/api/events?device={name}"))
             if len(stored["events"]) > len(seen):
                 seen.append(time.perf_counter() - began)
             time.sleep(0.05)
@@ -120,6 +124,52 @@ def live_microphone(start: Start, url: str, folder: Path) -> None:
         server.close()
 
 
+def live_camera(start: Start, url: str, folder: Path) -> None:
+    """G.711 over RTSP. The file plays once the device has connected, so delays include that."""
+    soundfile.write(folder / "beeps.wav", beeps(), RATE)
+    with Cameras(folder) as cameras:
+        device = start("camera", "--camera", cameras.url("beeps"))
+        live(device, url, "camera", lambda: time.sleep(ONSETS[-1] + 3), settle=0)
+
+
+def eight(group: Processes, address: str, kind: str, values: list[str], **options: Any) -> None:
+    tables = [f'[[source]]\nname = "{kind} {n}"\n{kind} = "{v}"\n' for n, v in enumerate(values)]
+    (group.folder / "eight.toml").write_text("".join(tables))
+    device = group.device(address, "eight", "--config", group.folder / "eight.toml", **options)
+    device.wait_for("listening", 8)
+    time.sleep(10)
+    logged, began, used = device.log, time.perf_counter(), cpu_seconds(device)
+    pulse = cpu_seconds(device, PULSE_THREAD)
+    time.sleep(30)
+    elapsed, pulse = time.perf_counter() - began, cpu_seconds(device, PULSE_THREAD) - pulse
+    share = (cpu_seconds(device) - used) / elapsed
+    if "stalled" in device.log.removeprefix(logged) or logged.count("stalled") > logged.count(
+        "recov"
+    ):
+        raise SystemExit(device.log)
+    report(
+        f"eight {kind}s", f"{share:.2%} of a core, peak {megabytes(device):.1f} MB", "5%, 200 MB"
+    )
+    if pulse:
+        report("  of which PulseAudio's client", f"{pulse / elapsed:.2%}")
+    device.stop()
+
+
+def eight_cameras(group: Processes, address: str) -> None:
+    soundfile.write(group.folder / "room.wav", beeps(), RATE)
+    with Cameras(group.folder) as cameras:
+        eight(group, address, "camera", [cameras.url("room")] * 8)
+
+
+def eight_microphones(group: Processes, address: str) -> None:
+    rooms, server = tuple(f"room{number}" for number in range(8)), SoundServer()
+    server.plug_in(behind=rooms)
+    try:
+        eight(group, address, "mic", list(rooms), env=server.env)
+    finally:
+        server.close()
+
+
 def long_replay(start: Start, hours: int) -> None:
     device, scene, sizes = start("day", *RAW, "--fast"), synthetic.scene(), []
     samples, began = (scene * 32767).astype("<i2").tobytes(), time.perf_counter()
@@ -149,7 +199,7 @@ def short_files(start: Start, folder: Path) -> None:
 
 
 def main() -> None:
-    parts = ["ready", "pipe", "microphone", "files", "day"]
+    parts = ["ready", "pipe", "microphone", "camera", "cameras", "microphones", "files", "day"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument("--hours", type=int, default=24)
@@ -162,6 +212,9 @@ def main() -> None:
             "ready": lambda: ready(start),
             "pipe": lambda: live_pipe(start, cloud["http"]),
             "microphone": lambda: live_microphone(start, cloud["http"], folder),
+            "camera": lambda: live_camera(start, cloud["http"], folder),
+            "cameras": lambda: eight_cameras(group, cloud["listen"]),
+            "microphones": lambda: eight_microphones(group, cloud["listen"]),
             "files": lambda: short_files(start, folder),
             "day": lambda: long_replay(start, arguments.hours),
         }

@@ -32,15 +32,14 @@ class _Stderr(logging.Handler):
 def start_logging(level: str) -> None:
     # sounddevice points descriptor 2 at /dev/null while it looks for a lost microphone.
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
-    logger = logging.getLogger("earmuff_device")
-    logger.handlers, logger.propagate = [_Stderr()], False
-    logger.setLevel(level.upper())
+    for logger in map(logging.getLogger, ("earmuff", "earmuff_device")):
+        logger.handlers, logger.propagate = [_Stderr()], False
+        logger.setLevel(level.upper())
 
 
 @contextmanager
-def catch_signals() -> Iterator[list[int]]:
-    """Yield a list that the first SIGINT or SIGTERM is put in. A second one kills."""
-    caught: list[int] = []
+def catch_signals(caught: list[int]) -> Iterator[None]:
+    """Put the first SIGINT or SIGTERM in the list. A second one kills."""
 
     def catch(number: int, frame: FrameType | None) -> None:
         caught.append(number)
@@ -48,7 +47,7 @@ def catch_signals() -> Iterator[list[int]]:
 
     before = {number: signal.signal(number, catch) for number in _SIGNALS}
     try:
-        yield caught
+        yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -5,7 +5,7 @@ import math
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from earmuff.audio.files import STDIN
@@ -16,6 +16,7 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Method
 from earmuff.verdict import Verdict, read_verdict
 from earmuff_device.link.connection import Link
+from earmuff_device.sources.camera import camera_name
 from earmuff_device.spool.folders import spool_folder
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ class Settings:
     bundle: Bundle
     state_dir: Path
     mic: str | None = None
+    camera: str | None = field(default=None, repr=False)
     files: tuple[str, ...] = ()
     fast: bool = False
     channel: int | None = None
@@ -41,15 +43,19 @@ class Settings:
     view: bool = False
 
     def __post_init__(self) -> None:
-        if self.mic and (self.fast or self.raw):
-            raise EarmuffError("--fast and --raw are for files; leave them out with --mic")
+        if self.camera:
+            camera_name(self.camera)
+        if not self.files and (self.fast or self.raw):
+            raise EarmuffError(
+                "--fast and --raw are for files; leave them out with --mic or --camera"
+            )
         if math.isnan(self.spool_mb + (self.patience_seconds or 0)):
             raise EarmuffError("--spool-mb and --patience take a number, but got nan")
 
     @property
     def live(self) -> bool:
-        """A microphone, or one pipe at its own pace. Anything else is a replay."""
-        return bool(self.mic) or (len(self.files) == 1 and is_pipe(self.files[0]) and not self.fast)
+        """A microphone, a camera, or one pipe at its own pace. Anything else is a replay."""
+        return not self.files or (len(self.files) == 1 and is_pipe(self.files[0]) and not self.fast)
 
     @property
     def spool_folder(self) -> Path:

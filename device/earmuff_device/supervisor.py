@@ -55,8 +55,8 @@ class _Slot:
             self.device = None
 
 
-def run_sources(sources: Sequence[Settings], on_file: OnFile) -> int:
-    """Run until no source does or a signal comes, and return the exit status."""
+def run_sources(sources: Sequence[Settings], on_file: OnFile, signals: list[int]) -> int:
+    """Run until no source does or `signals` holds one, and return the exit status."""
     check_sources(sources)
     if any(source.live for source in sources):
         lock_memory()
@@ -68,7 +68,7 @@ def run_sources(sources: Sequence[Settings], on_file: OnFile) -> int:
     def screen() -> list[str]:
         return [line for device in devices() for line in device.screen(brief=not alone)]
 
-    with catch_signals() as signals:
+    with catch_signals(signals):
         slots = [_Slot(source, signals, on_file, alone) for source in sources]
         for slot in slots:
             slot.start(ended)

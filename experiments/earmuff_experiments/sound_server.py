@@ -8,6 +8,7 @@ from pathlib import Path
 from earmuff_experiments.processes import wait_until
 
 NAME = "Kitchen_USB"
+_ENTRY = 'pcm.{} {{ type pulse; device "{}.monitor" }}\n'
 
 
 class SoundServer:
@@ -31,8 +32,7 @@ class SoundServer:
     def plug_in(self, behind: tuple[str, ...] = ()) -> None:
         """Other microphones, which hear nothing, may come first and take its number."""
         sinks = [*behind, NAME]
-        entry = 'pcm.{} {{ type pulse; device "{}.monitor" }}\n'
-        self._alsa.write_text("".join(map(entry.format, [*sinks, "default"], [*sinks, NAME])))
+        self._alsa.write_text("".join(map(_ENTRY.format, [*sinks, "default"], [*sinks, NAME])))
         modules = [f"module-null-sink sink_name={s} rate=48000 norewinds=1" for s in sinks]
         modules.append(f"module-native-protocol-unix auth-anonymous=1 socket={self._socket}")
         command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--disable-shm", "--use-pid-file=no"]
@@ -42,6 +42,12 @@ class SoundServer:
             stderr=subprocess.DEVNULL,
         )
         wait_until(self._socket.exists)
+
+    def add(self, name: str) -> None:
+        """Another microphone, which hears nothing, comes first while the server runs."""
+        sink = ["module-null-sink", f"sink_name={name}", "rate=48000", "norewinds=1"]
+        subprocess.check_output(["pactl", "load-module", *sink], env=os.environ | self.env)
+        self._alsa.write_text(_ENTRY.format(name, name) + self._alsa.read_text())
 
     def unplug(self) -> None:
         self._process.kill()

@@ -145,12 +145,12 @@ def test_a_live_pipe_is_decoded_before_it_ends(tmp_path, kind):
     assert sizes == [opened.sample_rate // 10] * 20
 
 
-def test_a_stream_is_decoded_packet_by_packet_past_a_bad_one():
+def test_a_stream_is_decoded_in_short_blocks_past_a_bad_one():
     content = bytearray(encode(NOISE, "aac"))
     content[9000:9900] = bytes(900)
     with av.open(io.BytesIO(content)) as container:
         sizes = [len(block) for block in mono_blocks(decode_stream(container), RATE, None)]
-    assert (max(sizes), sum(sizes) / RATE) == (1024, pytest.approx(8, abs=0.4))
+    assert (max(sizes), sum(sizes) / RATE) == (RATE // 10, pytest.approx(8, abs=0.4))
 
 
 def test_ctrl_c_is_not_lost_in_the_decoder(read, monkeypatch, capfd):

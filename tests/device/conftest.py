@@ -10,6 +10,8 @@ from cloud_process import CloudProcess
 from device.rig import DeviceProcess, Relay, scene
 from tools.tones import tone_bundle, write
 
+from earmuff_experiments.cameras import Cameras
+
 
 @pytest.fixture(scope="session")
 def tones(tmp_path_factory):
@@ -38,6 +40,16 @@ def name(request):
 
 
 @pytest.fixture
+def cameras(tmp_path):
+    """Not started: write the WAV files into its `folder` first."""
+    if not (
+        os.environ.get("CI") or any(Path("/usr/lib").glob("*/girepository-1.0/GstRtspServer*"))
+    ):
+        pytest.skip("gir1.2-gst-rtsp-server-1.0 is not installed")
+    return Cameras(tmp_path / "cameras")
+
+
+@pytest.fixture
 def patched(tmp_path):
     """Code -> the environment of a process that runs it first."""
 
@@ -47,6 +59,11 @@ def patched(tmp_path):
         return {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
 
     return environment
+
+
+@pytest.fixture
+def quick_stalls(patched):
+    return patched("from earmuff_device.sources import live; live.STALL_SECONDS = 1")
 
 
 @pytest.fixture

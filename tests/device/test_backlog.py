@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -28,15 +27,15 @@ def labels(cloud, name):
     return [event[0] for event in stored(cloud, name)]
 
 
-def test_a_live_sound_overtakes_a_days_spool(tmp_path, device, shared_cloud, name, tones):
+def test_a_live_sound_overtakes_a_days_spool(
+    tmp_path, device, shared_cloud, name, tones, quick_stalls
+):
     """The day takes 84 s to leave, and ends with a sound that must not have come yet."""
     fill_spool(tmp_path / "state", shared_cloud.address, name, tones, [1, *[0] * DAY, 1])
-    run = device(shared_cloud.address, *LIVE)
+    run = device(shared_cloud.address, *LIVE, env=quick_stalls)
     run.wait_for("listening")
-    began = time.monotonic()
-    threading.Thread(target=run.feed, args=[np.r_[tone(3000, 1), hiss(3)]]).start()
+    threading.Thread(target=run.feed, args=[np.r_[tone(3000, 1), hiss(1)]]).start()
     wait_until(lambda: "high" in labels(shared_cloud, name))
-    print(f"stored {time.monotonic() - began:.1f} s after the sound began")
     wait_until(lambda: "low" in labels(shared_cloud, name))
     assert labels(shared_cloud, name) == ["low", "high"]
     wait_until(lambda: shown(shared_cloud, name)[0] == "stalled")

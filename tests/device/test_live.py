@@ -3,25 +3,20 @@
 import os
 import pty
 import re
-import shlex
 import signal
 import socket
-import subprocess
+import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
 from cloud_process import earmuff
-from device.camera import start_camera
-from device.rig import LIVE, stored
+from device.rig import LIVE, shown, stored
 from tools.tones import RATE, hiss, tone, write
 
 from earmuff_experiments.processes import wait_until
 from earmuff_experiments.sound_server import NAME, SoundServer
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Window
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -67,11 +62,11 @@ def test_a_microphone_is_heard_lost_and_found_again_under_another_number(
 
 def test_mics_lists_names_and_measures_the_level(tmp_path, sound_server):
     player = sound_server.play(write(tmp_path / "tone.wav", tone(500, 60)))
-    shown = earmuff("mics", "KITCHEN", "--seconds", "1", env=sound_server.env)
+    listed = earmuff("mics", "KITCHEN", "--seconds", "1", env=sound_server.env)
     player.kill()
     player.wait()
-    assert re.search(rf"{NAME} \(\d+ Hz, 2 ch\)", shown.stdout), shown.stderr
-    assert float(re.search(r"by channel: (\S+),", shown.stdout)[1]) == pytest.approx(-17, abs=1)
+    assert re.search(rf"{NAME} \(\d+ Hz, 2 ch\)", listed.stdout), listed.stderr
+    assert float(re.search(r"by channel: (\S+),", listed.stdout)[1]) == pytest.approx(-17, abs=1)
 
 
 def test_a_pipe_that_stalls_is_reported_and_systemd_is_told(tmp_path, device, relay):
@@ -116,13 +111,78 @@ def test_the_terminal_shows_level_scores_link_and_events(device, shared_cloud):
     assert re.search(r"link +connected to 127", screen)
 
 
-def test_the_documented_ffmpeg_line_brings_a_cameras_sound(program, device, shared_cloud, name):
-    line = re.search(
-        r"^ffmpeg -nostdin.*?(?=\|)", (ROOT / "docs/device.md").read_text(), re.M | re.S
+def test_microphones_come_and_go_while_the_others_listen(
+    tmp_path, device, shared_cloud, name, sound_server, patched
+):
+    """The hall's is missing at first, and PortAudio must restart to find it."""
+    tables = [f'[[source]]\nname = "{room}"\nmic = "{room}"\n' for room in ("kitchen", "hall")]
+    (tmp_path / "two.toml").write_text("".join(tables))
+    env = patched("from earmuff_device import supervisor; supervisor.RESTART_SECONDS = 1")
+    options = "--config", tmp_path / "two.toml", "--cloud", shared_cloud.address
+    run = device(None, *options, env=env | sound_server.env)
+    run.wait_for("Error: hall: no microphone matches")
+    wait_until(lambda: shown(shared_cloud, "kitchen") == ("online", "tones"))
+    sound_server.add("Hall")
+    run.wait_for("hall: listening")
+    sound_server.play(write(tmp_path / "low.wav", tone(500, 3))).wait()
+    assert wait_until(lambda: labels(shared_cloud, "kitchen")) == {"low"}
+    assert shown(shared_cloud, "hall") == ("online", "tones")
+    assert not stored(shared_cloud, "hall")
+    assert run.finish(signal.SIGTERM) == 0
+
+
+def test_a_sound_server_that_portaudio_cannot_start_without(device, relay, sound_server, patched):
+    """Debian's PortAudio has no PulseAudio back end, so its start is made to fail as that does."""
+    env = patched("""
+        import os, sounddevice
+        from earmuff_device.sources import microphone
+        microphone._SILENT_SECONDS = 1
+        start = sounddevice._initialize
+        def initialize():
+            if not os.path.exists(os.environ["PULSE_SERVER"].removeprefix("unix:")):
+                raise sounddevice.PortAudioError("Can't connect to server")
+            start()
+        sounddevice._initialize = initialize
+    """)
+    run = device(relay.address, "--mic", env=env | sound_server.env)
+    wait_until(relay.messages, lambda: run.log)
+    sound_server.unplug()
+    run.wait_for("start the sound server")
+    sound_server.plug_in()
+    wait_until(
+        lambda: len({Window.FromString(m).recording for _, m in relay.messages()} - {bytes(16)}) > 1
     )
-    url = start_camera(np.r_[hiss(0.5), tone(3000, 1), hiss(0.5)])
-    _, *arguments = shlex.split(re.sub(r"rtsp://[^\s']+", url, line[0].replace("\\\n", "")))
-    with subprocess.Popen([program("ffmpeg"), *arguments], stdout=subprocess.PIPE) as ffmpeg:
-        run = device(shared_cloud.address, "--file", "-", stdin=ffmpeg.stdout)
-        assert run.finish() == 0, run.log
-    assert labels(shared_cloud, name) == {"high"}
+    assert run.finish(signal.SIGTERM) == 0
+
+
+def test_mics_names_a_sound_server_that_is_down(tmp_path):
+    (tmp_path / "sounddevice.py").write_text(
+        "class PortAudioError(Exception): pass\nraise PortAudioError('no server')"
+    )
+    listed = earmuff("mics", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])})
+    (line,) = listed.stderr.splitlines()
+    assert "(no server); start the sound server" in line
+
+
+def test_a_device_that_is_stopped_in_a_read_ends_cleanly(device, relay):
+    run = device(relay.address, "--file", "-", "--raw", "s16le:44100")
+    run.feed(hiss(6))
+    wait_until(relay.messages)
+    assert run.finish(signal.SIGTERM) == 0
+    assert run.lines[-1] == "stopped"
+
+
+def test_a_microphone_needs_no_linux_and_no_decoder(device, relay, sound_server, patched):
+    """The libraries are loaded as on Linux, and then the device finds none of its calls."""
+    env = patched("""
+        import sys, time, socket
+        import click, filelock, grpc, onnxruntime, platformdirs, sounddevice, soxr, subprocess
+        sys.platform = "win32"
+        del time.clock_gettime, time.CLOCK_BOOTTIME, time.CLOCK_MONOTONIC, socket.AF_UNIX
+        sys.modules.update(fcntl=None, resource=None, av=None)
+    """)
+    run = device(relay.address, "--mic", "kitchen", env=env | sound_server.env)
+    run.wait_for("listening")
+    wait_until(relay.messages, lambda: run.log)
+    assert run.finish(signal.SIGINT) == 0
+    assert "cannot lock the memory" in run.log

@@ -17,9 +17,9 @@ from earmuff_experiments.processes import wait_until
 
 
 def test_a_second_live_device_is_refused_and_a_replay_changes_nothing(
-    tmp_path, device, shared_cloud, name, scene_file
+    tmp_path, device, shared_cloud, name, scene_file, quick_stalls
 ):
-    first = device(shared_cloud.address, *LIVE)
+    first = device(shared_cloud.address, *LIVE, env=quick_stalls)
     wait_until(lambda: shown(shared_cloud, name) == ("stalled", "tones"))
     other = ["--model", "undefended", "--allow-leaky", "--state-dir", tmp_path / "elsewhere"]
     twin = device(shared_cloud.address, *LIVE, *other)

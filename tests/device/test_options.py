@@ -5,6 +5,7 @@ import logging
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,10 @@ from earmuff_cli.main import main
 from earmuff_device import service, supervisor, tasks
 from earmuff_device.clocks import WallClock, now
 from earmuff_device.link.connection import choose_link
-from earmuff_device.settings import Settings
+from earmuff_device.settings import Settings, check_sources
 from earmuff_device.sources import live
-from earmuff_device.sources.microphone import Microphone, choose_microphone, list_microphones
+from earmuff_device.sources.camera import camera_name
+from earmuff_device.sources.microphone_names import Microphone, choose_microphone, list_microphones
 from earmuff_device.sources.reader import Block
 from earmuff_device.spool.outbox import Outbox
 from earmuff_device.spool.queue import START
@@ -31,7 +33,7 @@ UNIT = Path(__file__).parents[2] / "device/earmuff-device.service"
 def settle(tmp_path, monkeypatch, tones):
     """Returns the settings that a command line comes to, or else its error."""
     settled = []
-    monkeypatch.setattr(supervisor, "run_sources", lambda sources, _: settled.extend(sources))
+    monkeypatch.setattr(supervisor, "run_sources", lambda sources, *_: settled.extend(sources))
     monkeypatch.setattr(tasks, "leave", lambda status: None)
     monkeypatch.setattr(service, "start_logging", lambda level: None)
 
@@ -39,7 +41,8 @@ def settle(tmp_path, monkeypatch, tones):
         (tmp_path / "device.toml").write_text(toml, encoding="utf-8-sig", newline="\r\n")
         options = ["--config", str(tmp_path / "device.toml"), "--model", str(tones)]
         result = CliRunner().invoke(main, ["device", *options, *arguments], env=env)
-        return settled.pop() if settled else result.stderr
+        found, settled[:] = list(settled), []
+        return found[0] if len(found) == 1 else found or result.stderr
 
     return run
 
@@ -68,12 +71,55 @@ def test_flags_beat_the_environment_which_beats_the_file(settle):
         ("name = [1]", "single value"),
         ('mic = "a"\nfile = ["b"]', "not both"),
         ('mic = "a"\nspool-mb = nan', "--spool-mb"),
+        ('camera = "rtsp://admin:12/34@camera/"', "%2F"),
+        ('camera = "file:///etc/passwd"', "takes rtsp://"),
+        ('file = "rtsp://camera/"', "give it to --camera"),
+        ("mic = true\nonly = []", "at least one class"),
+        ("[source]\nmic = true", "double brackets"),
+        ("[[source]]\nmic = true\n[[source]]\nmik = true", "source 2: no setting 'mik'; use mic"),
+        ('[[source]]\nname = "a"', "one of --mic"),
+        ("mic = true\n[[source]]\nmic = true", "move mic into one"),
+        ("[[source]]\n" * 65, "has 65 sources"),
         ("", "nothing to listen to"),
     ],
 )
 def test_a_bad_setting_gets_one_line(settle, toml, cause):
     (line,) = settle(toml).splitlines()
     assert cause in line
+
+
+def test_a_source_has_its_own_settings_over_the_files_and_under_the_flags(settle):
+    toml = """
+        spool-mb = 5
+        only = "low"
+        [[source]]
+        name = "hall"
+        mic = true
+        [[source]]
+        Name = "porch"
+        camera = " rtsp://admin:p@ss@camera:554/a "
+        only = ["low", "high"]
+        spool_mb = 7
+    """
+    hall, porch = settle(toml)
+    assert (hall.link.name, hall.mic, hall.only, hall.spool_mb) == ("hall", "default", ["low"], 5)
+    assert (porch.link.name, porch.mic, porch.only, porch.spool_mb) == (
+        "porch",
+        None,
+        ["low", "high"],
+        7,
+    )
+    assert hall.bundle is porch.bundle
+    assert (camera_name(porch.camera), "p@ss" in repr(porch)) == ("rtsp://camera:554", False)
+    assert [source.only for source in settle(toml, "--only", "high")] == [["high"], ["high"]]
+    assert settle(toml, "--mic", "USB").mic == "USB"
+    for sources, cause in [
+        ([hall, hall], "2 sources are named 'hall'"),
+        ([hall, replace(porch, only=["cat"])], "porch: --only names cat"),
+        ([hall, replace(porch, camera=None, files=("a.wav",))], "porch: one of several"),
+    ]:
+        with pytest.raises(EarmuffError, match=cause):
+            check_sources(sources)
 
 
 def test_a_microphone_is_chosen_by_name_whatever_its_card_number():

@@ -1,24 +1,13 @@
 import json
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from earmuff.errors import EarmuffError
 from earmuff_cli import options
 from earmuff_cli.config import config
-
-if TYPE_CHECKING:
-    from earmuff.pipeline.degradation import Method
-
-_STRONGEST_FIRST = (
-    ParameterSource.COMMANDLINE,
-    ParameterSource.ENVIRONMENT,
-    ParameterSource.DEFAULT_MAP,
-)
+from earmuff_cli.sources import choose_sources, hide_urls, to_settings
 
 
 @click.command("device", context_settings={"auto_envvar_prefix": "EARMUFF_DEVICE"})
@@ -29,6 +18,7 @@ _STRONGEST_FIRST = (
     metavar="[NAME]",
     help="Listen to the default microphone, or to one of `earmuff mics` by part of its name.",
 )
+@click.option("--camera", metavar="URL", help="Listen to a camera, over RTSP or HTTP.")
 @click.option(
     "--file",
     multiple=True,
@@ -82,80 +72,22 @@ _STRONGEST_FIRST = (
 )
 @options.as_json
 @config("device")
-def command(
-    mic: str | None,
-    file: tuple[str, ...],
-    more_files: tuple[str, ...],
-    fast: bool,
-    enrollment: str | None,
-    cloud: str | None,
-    name: str | None,
-    model: str,
-    degrade: "Method | None",
-    only: list[str] | None,
-    allow_leaky: bool,
-    channel: int | None,
-    raw: str | None,
-    state_dir: Path | None,
-    spool_mb: float,
-    patience: float | None,
-    view: bool,
-    log_level: str,
-    as_json: bool,
-) -> None:
+def command(log_level: str, as_json: bool, **chosen: Any) -> None:
     """Listen, and stream codes to a cloud. Audio never leaves the device.
 
     Every option can also be set in the environment, as in EARMUFF_DEVICE_ALLOW_LEAKY=1.
     """
-    mic, files = _choose_source(mic, file, more_files)
+    hide_urls()
+    sources = choose_sources(chosen)
 
-    from platformdirs import user_state_path
-
-    from earmuff.audio.pcm import Pcm
-    from earmuff.bundle import load_bundle
-    from earmuff_device.link.connection import choose_link
     from earmuff_device.service import start_logging
-    from earmuff_device.settings import Settings
     from earmuff_device.supervisor import run_sources
     from earmuff_device.tasks import leave
-
-    start_logging(log_level)
-    settings = Settings(
-        link=choose_link(cloud, name, enrollment),
-        bundle=load_bundle(model),
-        state_dir=(state_dir or user_state_path("earmuff") / "spool").expanduser(),
-        mic=mic,
-        files=files,
-        fast=fast,
-        channel=channel,
-        raw=Pcm.parse(raw) if raw else None,
-        degrade=degrade,
-        only=only,
-        allow_leaky=allow_leaky,
-        spool_mb=spool_mb,
-        patience_seconds=patience,
-        view=view and not fast and sys.stderr.isatty(),
-    )
 
     def on_file(file: str, start_us: int, windows: int) -> None:
         if as_json:
             start = datetime.fromtimestamp(start_us / 1e6, UTC).isoformat()
             print(json.dumps({"file": file, "start": start, "windows": windows}), flush=True)
 
-    leave(run_sources([settings], on_file))
-
-
-def _choose_source(
-    mic: str | None, file: tuple[str, ...], more_files: tuple[str, ...]
-) -> tuple[str | None, tuple[str, ...]]:
-    """One kind of source. A flag overrides the other kind in the environment or the file."""
-    given = click.get_current_context().get_parameter_source
-    if more_files and given("file") != ParameterSource.COMMANDLINE:
-        raise EarmuffError(f"{more_files[0]}: put --file before files, and quote a name's spaces")
-    for source in _STRONGEST_FIRST:
-        wants_mic, wants_files = mic and given("mic") == source, file and given("file") == source
-        if wants_mic and wants_files:
-            raise EarmuffError("a device has one source; give --mic or --file, not both")
-        if wants_mic or wants_files:
-            return (mic, ()) if wants_mic else (None, file + more_files)
-    raise EarmuffError("nothing to listen to; give --mic [NAME] or --file FILE...")
+    start_logging(log_level)
+    leave(run_sources(to_settings(sources), on_file, []))

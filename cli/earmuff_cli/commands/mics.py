@@ -17,7 +17,7 @@ from earmuff_cli import options
 def command(name: str, seconds: float | None, as_json: bool) -> None:
     """List the microphones, and show the level of each channel of the default one, or of NAME."""
     from earmuff_device.sources.meter import watch_levels
-    from earmuff_device.sources.microphone import choose_microphone, list_microphones
+    from earmuff_device.sources.microphone_names import choose_microphone, list_microphones
 
     microphones = list_microphones()
     for found in microphones:

@@ -94,7 +94,7 @@ class Ingest:
         kind = opening.get(metadata.KIND)
         if kind not in (None, *metadata.KINDS):
             expected = f"{metadata.KIND} is one of {', '.join(metadata.KINDS)}"
-            raise Refusal(StatusCode.INVALID_ARGUMENT, f"{expected}, but got {kind[:20]!r}")
+            raise Refusal(StatusCode.INVALID_ARGUMENT, f"{expected}, but got {kind!r:.20}")
         model = self._cloud.models.get(encoder) or self._past.find(encoder, kind == "backlog")
         if not model:
             raise Refusal(

@@ -9,15 +9,15 @@ import numpy as np
 from av.container import InputContainer
 
 from earmuff.arrays import Floats
-from earmuff.audio.channels import Opened, check_layout
+from earmuff.audio.channels import Opened, check_layout, piece_frames
 from earmuff.errors import EarmuffError
 
 BlockFrames = Callable[[int, int], int]
-"""The frames in a block, from the sample rate and the channels. With 0, a block is a packet."""
+"""The frames in a block, from the sample rate and the channels."""
 
 
 def decode_stream(container: InputContainer) -> Opened:
-    """A camera's sound, packet by packet as it comes. This waits for the first one.
+    """A camera's sound, in blocks of 0.1 s as it comes. This waits for the first one.
 
     A packet that cannot be decoded is dropped. An error in reading is the caller's to catch.
     """
@@ -26,7 +26,7 @@ def decode_stream(container: InputContainer) -> Opened:
         for packet in container.demux(sound_tracks(container)[0]):
             yield from decode_packet(packet) or ()
 
-    return gather(frames(), lambda sample_rate, channels: 0)
+    return gather(frames(), lambda sample_rate, channels: piece_frames(sample_rate))
 
 
 def sound_tracks(container: InputContainer) -> list[av.AudioStream]:

@@ -1,14 +1,18 @@
-"""A microphone or an endless pipe: plays it into the outbox, and says when it stalls."""
+"""A microphone, a camera or an endless pipe: plays it into the outbox, and says when it stalls."""
 
 import logging
 import threading
+
+import numpy as np
 
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_device.clocks import CaptureClock, Metronome, now
 from earmuff_device.recording import Recording, new_identity
 from earmuff_device.settings import Settings
-from earmuff_device.sources.microphone import choose_microphone, list_microphones, microphone_blocks
+from earmuff_device.sources.camera import camera_blocks, camera_name
+from earmuff_device.sources.microphone import microphone_blocks
+from earmuff_device.sources.microphone_names import find_microphone
 from earmuff_device.sources.reader import Block, Reader, pipe_blocks
 from earmuff_device.spool.outbox import Outbox, Stamped
 from earmuff_device.view import Monitor
@@ -44,9 +48,12 @@ class Live:
         self.last_turn = now()
         rate, channel = settings.bundle.sample_rate, settings.channel
         if settings.mic:
-            microphone = choose_microphone(settings.mic, list_microphones())
+            microphone = find_microphone(settings.mic)
             self.source = f"the microphone {microphone}"
             self._blocks = microphone_blocks(microphone, rate, channel, stop)
+        elif settings.camera:
+            self.source = f"the camera {camera_name(settings.camera)}"
+            self._blocks = camera_blocks(settings.camera, rate, channel, stop)
         else:
             (pipe,) = settings.files
             self.source = "standard input" if pipe == "-" else pipe
@@ -103,11 +110,12 @@ class Live:
     def _count_gap(self) -> None:
         self.gaps += 1
         if now() >= self._next_gap_report:
-            log.warning("capture lost samples (gaps so far: %d); is the machine busy?", self.gaps)
+            log.warning("capture lost samples (gaps so far: %d)", self.gaps)
             self._next_gap_report = now() + _GAP_REPORT_SECONDS
 
     def _count_zeros(self, block: Block, seconds: float) -> None:
-        self._zeros_seconds = 0 if block.audio.any() else self._zeros_seconds + seconds
+        varies = len(block.audio) and np.ptp(block.audio) > 1e-6  # A-law's zero is an offset
+        self._zeros_seconds = 0 if varies else self._zeros_seconds + seconds
         dead = self._zeros_seconds >= ZEROS_SECONDS
         if self._monitor:
             self._monitor.zeros = dead

@@ -6,7 +6,8 @@ from contextlib import nullcontext, suppress
 
 from earmuff.errors import EarmuffError
 from earmuff_device.clocks import now
-from earmuff_device.sources.microphone import Microphone, open_microphone
+from earmuff_device.sources.microphone import open_microphone
+from earmuff_device.sources.microphone_names import Microphone
 from earmuff_device.view import FLOOR_DB, level_db, level_meter, on_screen
 
 _SILENT_SECONDS = 5.0
@@ -22,17 +23,17 @@ def watch_levels(microphone: Microphone, seconds: float | None, show: bool) -> l
 
     with (
         suppress(KeyboardInterrupt),
-        open_microphone(microphone) as captured,
+        open_microphone(microphone) as (_, captured),
         on_screen(lines) if show else nullcontext(),
     ):
         end = now() + (seconds or math.inf)
         while now() < end:
             try:
-                frames = captured.get(timeout=_SILENT_SECONDS)[0]
+                item = captured.get(timeout=_SILENT_SECONDS)
             except queue.Empty:
                 raise EarmuffError(
                     f"the microphone {microphone.name} gives no samples; plug it in again"
                 ) from None
-            levels = [level_db(channel) for channel in frames.T]
+            levels = [level_db(channel) for channel in item[0].T] if item else levels
             loudest = list(map(max, loudest, levels))
     return loudest

@@ -1,0 +1,143 @@
+"""A camera's sound over RTSP or HTTP, played on this machine's clock.
+
+Some cameras send nothing while the room is quiet. If the device waited for them, its messages
+would show when someone speaks. So audio is handed on at a fixed beat, and zeros fill the gaps.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from earmuff.arrays import Audio
+from earmuff.audio.channels import PIECE_SECONDS
+from earmuff.audio.files import mono_blocks
+from earmuff.errors import EarmuffError
+from earmuff_device.clocks import TICK_SECONDS, now
+from earmuff_device.sources.reader import Block, Blocks
+from earmuff_device.tasks import Task
+
+log = logging.getLogger(__name__)
+
+FILL_SECONDS = 30.0
+"""The longest gap that is filled. A camera that is silent for longer has stalled."""
+
+_SCHEMES = ("rtsp", "rtsps", "http", "https")
+_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "audio",
+    "analyzeduration": "1000000",
+    "protocol_whitelist": "rtsp,rtsps,rtp,http,https,tcp,tls,crypto",
+    "http_proxy": "",  # or FFmpeg would obey the environment's
+}
+_OPEN_SECONDS = 10.0
+_RETRY_SECONDS, _DENIED_SECONDS = 1.0, 30.0  # cameras lock out those who keep guessing
+_CAUGHT_UP_SECONDS = 0.003
+_MOST_SECONDS = 20.0
+_SPARE_SECONDS = 0.75
+_REVIEW_TICKS = 20
+_ASLEEP_SECONDS = 3.0
+
+
+def camera_name(url: str) -> str:
+    """Its scheme, host and port: some cameras take their password in the path or the query."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        # A raw / ? or # in a password would make a host of what comes before it.
+        whole = url.count("@") == parts.netloc.count("@")
+        if parts.scheme in _SCHEMES and parts.hostname and parts.port != 0 and whole:
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    raise EarmuffError(
+        "--camera takes rtsp://USER:PASSWORD@HOST/PATH, or rtsps, http or https;"
+        " in a password write @ / ? # [ ] as %40 %2F %3F %23 %5B %5D"
+    )
+
+
+class JitterBuffer:
+    """One thread puts audio as it comes, and another takes a tick's worth on each tick."""
+
+    def __init__(self, sample_rate: int) -> None:
+        self._rate, self._tick = sample_rate, round(sample_rate * TICK_SECONDS)
+        self._pieces: deque[Audio] = deque()
+        self._held = np.zeros(0, np.float32)
+        self._playing = False
+        self._spare: deque[int] = deque([0], _REVIEW_TICKS)
+        self._put = self._taken = 0
+        self.heard_at = -math.inf
+
+    @property
+    def seconds(self) -> float:
+        return (self._put - self._taken) / self._rate
+
+    def put(self, audio: Audio) -> None:
+        self._put += len(audio)
+        self._pieces.append(audio)
+        self.heard_at = now()
+
+    def take(self) -> Audio:
+        """After a gap, sound waits one tick for more. What a slow network heaped up goes faster."""
+        fresh = [self._pieces.popleft() for _ in range(len(self._pieces))]
+        held = np.concatenate([self._held, *fresh])
+        behind = min(self._spare) > _SPARE_SECONDS * self._rate
+        wanted = self._tick * 3 // 2 if behind else self._tick
+        audio, self._held = np.split(held, [wanted if self._playing else 0])
+        self._playing = len(audio) == wanted or len(self._held) > 0
+        self._taken += len(audio)
+        self._spare.append(len(self._held))
+        return audio if len(audio) == wanted else np.pad(audio, (0, wanted - len(audio)))
+
+
+def camera_blocks(url: str, sample_rate: int, channel: int | None, stop: threading.Event) -> Blocks:
+    """Audio until `stop`, over as many connections as that takes."""
+    import av
+
+    from earmuff.audio.decoder import decode_stream
+
+    def receive() -> None:
+        patience = (_OPEN_SECONDS, FILL_SECONDS)
+        with av.open(url, options=_OPTIONS, timeout=patience, metadata_errors="ignore") as stream:
+            asked = now()
+            for audio in mono_blocks(decode_stream(stream), sample_rate, channel):
+                buffer.put(audio)
+                if now() - asked > _CAUGHT_UP_SECONDS:
+                    time.sleep(
+                        0.9 * PIECE_SECONDS
+                    )  # waking for each packet costs more than decoding
+                while buffer.seconds > _MOST_SECONDS and not stop.wait(TICK_SECONDS):
+                    pass
+                if stop.is_set():
+                    return
+                asked = now()
+
+    played, gap, reported = False, False, ""
+    while not stop.is_set():
+        buffer, due = JitterBuffer(sample_rate), now()
+        receiving = Task(receive)
+        while (buffer.seconds or not receiving.done) and not stop.wait(due - now()):
+            if now() - due > _ASLEEP_SECONDS:
+                due, gap = now(), played
+            if buffer.seconds or now() - buffer.heard_at < FILL_SECONDS:
+                yield Block(buffer.take(), due, gap)
+                played, gap, reported = True, False, ""
+            else:
+                gap = played
+            due += TICK_SECONDS
+        error, gap = receiving.error, played
+        if isinstance(error, av.ExitError):
+            problem = "sends nothing; check its network, and turn off its silence suppression"
+        elif isinstance(error, av.FFmpegError):  # whose whole text holds the URL
+            problem = f"cannot be read ({error.strerror}); check the URL and its password"
+        elif isinstance(error, EarmuffError | None):
+            problem = str(error or "has ended its stream")
+        else:
+            raise error
+        if problem != reported and not stop.is_set():
+            log.warning("the camera %s %s; trying again", camera_name(url), problem)
+        reported = problem
+        denied = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
+        stop.wait(_DENIED_SECONDS if denied else _RETRY_SECONDS)
