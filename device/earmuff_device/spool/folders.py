@@ -32,7 +32,9 @@ def claim(folder: Path, link: Link, bundle: Bundle) -> Iterator[None]:
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / _LOCK, timeout=0, thread_local=False))
-            (folder / MANIFEST).write_bytes(msgspec.json.encode(bundle.manifest))
+            path, manifest = folder / MANIFEST, msgspec.json.encode(bundle.manifest)
+            if not path.exists() or path.read_bytes() != manifest:  # a full disk would empty it
+                path.write_bytes(manifest)
         except Timeout as error:
             raise EarmuffError(
                 f"a device named {link.name!r} is already running here for this cloud;"
