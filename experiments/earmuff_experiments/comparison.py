@@ -67,7 +67,7 @@ class _Study:
 
 def compare(corpus: Corpus, out: Path, changes: dict[str, Any], pairs: int) -> Table:
     """Train and score each method, going on from what `out` holds. Writes the table and a plot."""
-    study = _Study(corpus, Journal(out / "runs"), Size(pairs, minutes=0, draws=20))
+    study = _Study(corpus, Journal(out / "runs"), Size(pairs, minutes=pairs // 60, draws=20))
     bundles = {method: study.train(method, changes) for method in RECIPES}
     scores = {
         (method, degrade): study.score(bundle, degrade)

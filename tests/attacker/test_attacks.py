@@ -15,7 +15,7 @@ from earmuff_attacker.audit.attackers import Attacker, attackers
 from earmuff_attacker.audit.attackers.counts import count_table
 from earmuff_attacker.audit.measure import attack
 from earmuff_attacker.audit.protocol import Size
-from earmuff_attacker.audit.sample import Sample
+from earmuff_attacker.audit.sample import Sample, as_symbols
 from earmuff_attacker.discriminator import detect_speech
 
 COUNT_TABLE = Attacker("", count_table, bool)
@@ -87,7 +87,7 @@ def test_speakers_who_differ_at_random_do_not_drag_the_auc_of_sex_under_a_half()
 def test_taking_the_best_attacker_does_not_fail_random_codes():
     rng = np.random.default_rng(3)
     sample = pairs(*rng.integers(4, size=(2, 4000, 1), dtype=np.uint8), rooms=12)
-    leak = attack(sample, SIZE)["window"]
+    leak = attack(sample, SIZE, "window")["window"]
     assert leak.low <= 0.5 and leak.auc < 0.52
 
 
@@ -95,7 +95,7 @@ def test_knowing_the_room_finds_a_leak_that_pooling_hides():
     rng, noisy = np.random.default_rng(4), (np.arange(108) // 3 % 12 % 2)[:, None]
     empty, spoken = (blips(rng, (108, 120), np.where(noisy == k, 0.4, 0.1)) for k in (0, 1))
     sample = pairs(empty, spoken, rooms=12)
-    found = attack(replace(sample, stratum=sample.known), SIZE)["minute"].attackers
+    found = attack(replace(sample, stratum=sample.known), SIZE, "minute")["minute"].attackers
     assert found["count table"] < 0.62
     assert min(found["count table, informed"], found["surprise, informed"]) > 0.95
 
@@ -103,15 +103,33 @@ def test_knowing_the_room_finds_a_leak_that_pooling_hides():
 def test_order_finds_a_leak_that_counts_hide():
     rng = np.random.default_rng(5)
     runs = blips(rng, (90, 12), 0.3).repeat(10, axis=1)
-    found = attack(pairs(runs, rng.permuted(runs, axis=1)), SIZE)["minute"].attackers
+    found = attack(pairs(runs, rng.permuted(runs, axis=1)), SIZE, "minute")["minute"].attackers
     assert found["count table"] == 0.5
     assert found["table of transitions"] > 0.95
+
+
+def test_a_set_of_classes_is_attacked_as_one_and_the_leak_is_shared_out():
+    """Each class is as common with speech as without, but two of them come together."""
+    rng = np.random.default_rng(8)
+    first, second, third = (rng.random((3, 90, 120)) < 0.3).astype(np.uint32)
+    sample = pairs(first | second << 1 | third << 30, first | first << 1 | third << 30)
+    codes, sets = as_symbols(sample.codes)
+    sample = replace(sample, codes=codes, symbols=len(sets), sets=sets)
+    leak = attack(sample, SIZE, "minute", labels=["other", *map(str, range(31))])["minute"]
+    assert leak.attackers["count table"] == 1 and leak.attackers["number of event codes"] < 1
+    assert leak.classes == {"1": 1}
+
+
+def test_the_course_of_an_event_finds_a_leak_that_its_counts_hide():
+    early = np.tile(np.uint8([0, 1, 1, 1, 0, 0, 0, 0]), (90, 1))
+    found = attack(pairs(early, np.roll(early, 2, axis=1)), SIZE, "event")["event"].attackers
+    assert found["count table"] == 0.5 and found["logistic regression"] == 1
 
 
 def test_a_small_leak_grows_with_time_as_it_must():
     spoken = np.zeros((240, 120), np.uint8)
     spoken[:12, 7] = 1
-    leaks = attack(pairs(0 * spoken, spoken), SIZE)
+    leaks = attack(pairs(0 * spoken, spoken), SIZE, "minute", ("10_minutes", "60_minutes"))
     for span, minutes in [("minute", 1), ("10_minutes", 10), ("60_minutes", 60)]:
         tells = 1 - 0.95**minutes
         assert leaks[span].auc == pytest.approx(0.5 + tells / 2, abs=0.02)

@@ -14,9 +14,10 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.verdict import read_verdict
-from earmuff_attacker.audit import protocol, scenes
+from earmuff_attacker.audit import protocol, rates, scenes
 from earmuff_attacker.audit import run as auditing
-from earmuff_attacker.audit.playback import Target
+from earmuff_attacker.audit.measure import measure
+from earmuff_attacker.audit.playback import Target, observe
 from earmuff_attacker.audit.run import measure_leaks, run_audit
 from earmuff_attacker.report import page as report
 from earmuff_attacker.report.summary import summary
@@ -27,31 +28,33 @@ QUESTIONS = {(name, span) for name, topic in scenes.topics().items() for span in
 
 
 @pytest.fixture(scope="module")
-def findings(toy_corpus, deaf, spectrum):
-    """Measured once: the deaf bundle with degradation on (0) and off (1), and the control (2)."""
+def measured(toy_corpus, deaf, spectrum):
+    """Measured once: the deaf bundle (0) and the control (1)."""
     raised = tuple(replace(c, raised=c.path.stem.endswith("3")) for c in toy_corpus.speech)
-    kept = {}
-    with pytest.MonkeyPatch.context() as patch:
-        measure = auditing.measure
-        patch.setattr(auditing, "measure", lambda *given: kept.update(measure(*given)) or kept)
-        run_audit(deaf, Corpus(toy_corpus.events, raised), size=toys.TINY, control=spectrum)
-    return kept
+    corpus, none = replace(toy_corpus, speech=raised), Degradation("none")
+    targets = [Target(deaf, none), Target(spectrum, none, control=True)]
+    observed = observe(targets, sorted(QUESTIONS), corpus, Corpus((), ()), toys.TINY, 0)
+    return observed, measure(observed, targets, sorted(QUESTIONS), toys.TINY)
 
 
 @pytest.fixture
-def judge(findings, toy_corpus, deaf, spectrum, monkeypatch):
-    """Judges those findings as those of a full audit, with `targets` in the three places."""
+def judge(measured, toy_corpus, deaf, spectrum, monkeypatch):
+    """Judges those as a full audit, with `targets` as degradation on, off, and the control."""
 
-    def run(targets=(0, 1, 2), bundle=deaf, size=protocol.FULL, without="", pairs=10):
-        monkeypatch.setattr(auditing, "LEAST_PAIRS", {"window": pairs, "minute": pairs})
+    def run(targets=(0, 0, 1), bundle=deaf, size=protocol.FULL, without=(), repeats=1000, **more):
+        observed, answers = measured
         placed = {
-            (question, place): leaks
+            (name, span, place): leak
             for place, target in enumerate(targets)
-            for (question, index), leaks in findings.items()
-            if index == target and question[0] != without
+            for (name, span, index), leak in answers.items()
+            if index == target and name not in without
         }
+        kept = {(i, t): observed[0, t] * (t not in without) for i in (0, 1) for t, _ in QUESTIONS}
+        monkeypatch.setattr(auditing, "observe", lambda *_: kept)
         monkeypatch.setattr(auditing, "measure", lambda *_: placed)
-        return run_audit(bundle, toy_corpus, size=size, control=spectrum)
+        monkeypatch.setattr(rates, "MOST_REPEATS", repeats)
+        corpus = more.pop("corpus", toy_corpus)
+        return run_audit(bundle, corpus, size=size, control=spectrum, **more)
 
     return run
 
@@ -59,22 +62,26 @@ def judge(findings, toy_corpus, deaf, spectrum, monkeypatch):
 def test_a_constant_code_passes_while_every_attack_breaks_the_control(judge):
     audit = judge()
     assert audit.passed and not audit.unmeasured
-    assert {(row.topic, row.span) for row in audit.rows} >= QUESTIONS
+    assert {(row.topic, row.span) for row in audit.rows if row.limit} == QUESTIONS
     for row in audit.rows:
         assert row.runs["degraded"].auc == row.runs["undegraded"].auc == 0.5, row.title
-        few = row.span == "minute" and row.topic in ("sex", "speaker")  # 12 examples
-        assert row.runs["control"].auc > (0.55 if few else 0.8), row.title
+        floor = 0.7 if scenes.topics()[row.topic].paired else 0.55  # few toy speakers are heard
+        assert not row.limit or row.runs["control"].auc > floor, row.title
+    assert [(row.topic, row.worst, row.status) for row in audit.talk_events] == [
+        ("quiet", 0, "kept"),
+        ("measured_rooms", 0, "kept"),
+    ]
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"targets": (2, 1, 2)}, "degradation on: AUC"),
-        ({"targets": (0, 2, 2)}, "degradation off: AUC"),
-        ({"targets": (0, 1, 0)}, "did not break the control"),
+        ({"targets": (1, 0, 1)}, "right 100.0 times in 100"),
+        ({"targets": (0, 1, 1)}, "right 100.0 times in 100"),
+        ({"targets": (0, 0, 0)}, "did not break the control"),
         ({"size": protocol.QUICK}, "quick audit"),
-        ({"pairs": 4000}, "pairs, under 4000"),
-        ({"without": "other"}, "could not be measured"),
+        ({"repeats": protocol.MOST_REPEATS}, "the limit is 1, which is inconclusive"),
+        ({"without": ["other"]}, "could not be measured"),
     ],
 )
 def test_what_fails_an_audit(judge, change, reason):
@@ -82,14 +89,42 @@ def test_what_fails_an_audit(judge, change, reason):
     assert not audit.passed and reason in audit.headline
 
 
-def test_training_on_the_audited_split_is_contamination(judge, tmp_path):
-    audit = judge(bundle=toys.deaf_bundle(tmp_path, {"splits": ["train", "val"]}))
-    assert audit.contaminated and not audit.passed and "contaminated" in audit.headline
+def test_the_headline_is_plain_and_leads_with_the_worst_figure(judge):
+    audit = judge(targets=(0, 1, 1))
+    worst = max(audit.rows, key=lambda row: row.worst)
+    first = audit.headline.split(". ")[0]
+    assert first.startswith("At worst, an eavesdropper is right 100 times in 100")
+    assert worst.title in first and worst.worst_leak.attacker in first
+    assert "AUC" not in audit.headline and audit.rows[0].topic == worst.topic
+    assert "50 times in 100 after ten minutes and 50 times in 100 after an hour" in judge().headline
 
 
-def test_a_missing_label_is_named_and_does_not_fail(judge):
-    audit = judge(without="sex")
-    assert audit.passed and "not measured: the speaker's sex" in summary(audit)
+def test_training_on_audited_clips_is_contamination(judge, toy_corpus, tmp_path):
+    bundle = toys.deaf_bundle(tmp_path, {"splits": ["train", "val"]})
+    for audit in judge(bundle=bundle), judge(bundle=bundle, split="test", also=toy_corpus):
+        assert audit.contaminated and not audit.passed and "contaminated" in audit.headline
+
+
+def test_more_data_joins_with_val_and_test_while_the_other_val_stays_out(judge, toy_corpus):
+    def speakers(name, splits):
+        clips = zip(toy_corpus.speech, splits, strict=False)
+        return Corpus(
+            (), tuple(replace(c, dataset=name, speaker=name + s, split=s) for c, s in clips)
+        )
+
+    main, more = (speakers(name, ["train", "val", "test"]) for name in ("main", "more"))
+    audit = judge(corpus=main, split="test", also=more)
+    assert (audit.data.speakers, audit.data.also) == (3, ["more"])
+    assert "3 speakers are too few" in audit.headline
+
+
+def test_what_the_starter_data_lacks_is_named_and_does_not_fail(judge, toy_corpus):
+    seven = tuple(clip for clip in toy_corpus.speech if int(clip.speaker[1:]) < 7)
+    lacking = ["measured_rooms", "music", "raised", "word"]
+    audit = judge(without=lacking, corpus=replace(toy_corpus, speech=seven))
+    assert audit.passed and "not measured: raised voices" in summary(audit)
+    untested = audit.headline.partition("Not tested: ")[2]
+    assert all(scenes.topics()[name].title in untested for name in lacking)
 
 
 def test_a_discrete_code_that_words_raise_is_caught(toy_corpus, tmp_path):
@@ -97,6 +132,7 @@ def test_a_discrete_code_that_words_raise_is_caught(toy_corpus, tmp_path):
     leaks = measure_leaks(bundle, toy_corpus, size=toys.TINY, topics=topics)
     assert set(leaks) == {(topic, "window") for topic in topics}
     assert all(0.9 < leak.auc <= leak.bound for leak in leaks.values())
+    assert set(leaks["quiet", "window"].classes) == {"low", "high"}
 
 
 @pytest.fixture
@@ -116,9 +152,10 @@ def test_another_sample_rate_and_bare_speech(toy_corpus, wide):
 
 def test_the_control_may_have_another_sample_rate(toy_corpus, wide, spectrum):
     targets = [Target(bundle, Degradation()) for bundle in (wide, spectrum)]
-    question, nothing = ("word", "window"), Corpus((), ())
-    found = auditing.measure(targets, [question], toy_corpus, nothing, toys.TINY, 0)
-    assert [leaks["window"].auc > 0.9 for leaks in found.values()] == [True, True]
+    questions, nothing = [("word", "window")], Corpus((), ())
+    observed = observe(targets, questions, toy_corpus, nothing, toys.TINY, 0)
+    found = measure(observed, targets, questions, toys.TINY)
+    assert [leak.auc > 0.9 for leak in found.values()] == [True, True]
 
 
 def test_data_without_speech_is_refused(toy_corpus, deaf, spectrum):
@@ -133,7 +170,7 @@ def test_the_command_writes_a_verdict_that_a_quick_audit_keeps(judge, toy_dir, s
     done = CliRunner().invoke(main, [*map(str, words), "--json", "--check"])
     assert done.exit_code == 0 and json.loads(done.stdout)["passed"]
     stored = (bundle.path / "audit.json").read_text()
-    assert len(stored) < 50_000 and str(tmp_path.parent) not in stored
+    assert len(stored) < 100_000 and str(tmp_path.parent) not in stored
     quick = CliRunner().invoke(main, [*map(str, words), "--quick", "--check"])
     assert quick.exit_code == 1 and "| speech in a quiet room" in quick.stdout
     assert read_verdict(bundle).status == "passed"

@@ -16,6 +16,7 @@ from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Window
 SECONDS = np.arange(240) / 2
 TURNS = [Turn(start, start + 10, "ab"[start // 20 % 2]) for start in range(5, 120, 20)]
 SPEAKING = ((SECONDS + 0.5 - 5) % 20 <= 10).astype(np.uint8)
+SETS = SPEAKING * np.uint32(0x7FC0_0000) | np.uint32(1)  # not a number, if read as a float
 TIMES = "start,end,speaker\n" + "".join(f"{t.start},{t.end},{t.speaker}\n" for t in TURNS)
 
 
@@ -36,7 +37,7 @@ def train(folder, times=TIMES):
     return CliRunner().invoke(main, list(map(str, words)))
 
 
-@pytest.mark.parametrize(("codes", "auc"), [(SPEAKING, 1), (0 * SPEAKING, 0.5)])
+@pytest.mark.parametrize(("codes", "auc"), [(SPEAKING, 1), (SETS, 1), (0 * SPEAKING, 0.5)])
 def test_it_breaks_a_leaky_stream_and_not_a_tight_one(tmp_path, codes, auc):
     capture(tmp_path / "capture", codes)
     score = json.loads(train(tmp_path).stdout)

@@ -40,10 +40,13 @@ def write_corpus(root: Path, speakers: int = 12) -> Path:
         for label, audio in {
             **sounds,
             "fan": hiss(seed=number),
+            "music": tone(1000 + number),
             "laughing": voice(400, 900),
         }.items():
             write(root / f"{label}{number}.wav", audio)
             events.append([f"{label}{number}.wav", "toys", label, "val", f"{label}{number}", ""])
+    write(root / "room.wav", hiss(0.2) * np.geomspace(10, 0.1, 3200, dtype="f4"))
+    (root / "responses.list").write_text("path,dataset,label,split\nroom.wav,toys,room,val\n")
     for name, rows in (("speech", speech), ("events", events)):
         with (root / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows(rows)

@@ -6,21 +6,28 @@ from numpy.typing import NDArray
 from earmuff.arrays import Floats
 from earmuff_attacker.audit.sample import Indices, Sample, Scores
 
+LONGEST_EVENT_WINDOWS = 20
+
 
 def describe(sample: Sample) -> Floats:
-    """(examples, features): a window's code, or a stream's counts, runs and rates of change."""
+    """(examples, features): a window's code, or a stream's windows and runs of each class.
+
+    An event also has its course in time. A stream of floats has its mean, spread and change.
+    """
     codes = sample.codes
     if not sample.symbols:
         if not sample.stream:
             return codes[:, 0]
         steps = np.abs(np.diff(codes, axis=1))
         return np.hstack([codes.mean(axis=1), codes.std(axis=1), steps.mean(axis=1)])
-    seen = counts(codes, sample.symbols)
-    if sample.stream:
-        runs = counts(np.where(codes[:, 1:] != codes[:, :-1], codes[:, 1:], 0), sample.symbols)
-        parts = seen[:, 1:], runs[:, 1:]
-        seen = np.sqrt(np.hstack([*parts, *(part.sum(axis=1, keepdims=True) for part in parts)]))
-    return seen.astype(np.float32)
+    sent = sample.classes[codes]
+    if not sample.stream:
+        return np.hstack([counts(codes, sample.symbols), sent[:, 0]]).astype(np.float32)
+    windows, runs = sent.sum(axis=1), (sent[:, 1:] & ~sent[:, :-1]).sum(axis=1)
+    at_once = sent.sum(axis=2)
+    sums = np.column_stack([windows.sum(axis=1), runs.sum(axis=1), (at_once > 1).sum(axis=1)])
+    timing = [at_once] if codes.shape[1] <= LONGEST_EVENT_WINDOWS else []
+    return np.sqrt(np.hstack([windows, runs, sums, *timing]), dtype=np.float32)
 
 
 def standardised(train: Sample, test: Sample) -> tuple[Floats, Floats]:

@@ -1,65 +1,36 @@
 """Who speaks and what sounds in an audit, dealt into folds that share no speaker or recording."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from earmuff.pipeline.gate import OTHER
+from earmuff_attacker.audit.groups import grouped
+from earmuff_attacker.audit.speakers import Speakers, utterance_seconds
 from earmuff_data.datasets.classes import class_of
+from earmuff_data.datasets.clips import Response
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip
 
 FOLDS = 3
-_HOUSEHOLD_SPEAKERS = 3
-_LEAST_CLIPS_OF_A_WORD = 2 * FOLDS
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
-def pick(items: Sequence[T], rng: np.random.Generator) -> T:
-    return items[int(rng.integers(len(items)))]
-
-
-class Speakers:
-    """Utterances by speaker, and by household: a few speakers who always talk together.
-
-    A minute of one speaker would repeat the same few utterances. Fixed households give it more,
-    and can still be resampled for an interval.
-    """
-
-    def __init__(self, clips: Sequence[SpeechClip]) -> None:
-        self.clips = clips
-        self.by_name = grouped(clips, lambda clip: clip.speaker)
-        names = list(self.by_name)
-        count = -(-len(names) // _HOUSEHOLD_SPEAKERS)
-        self._head = {name: names[index % count] for index, name in enumerate(names)}
-        self._households = grouped(clips, lambda clip: self._head[clip.speaker])
-
-    def household(self, rng: np.random.Generator) -> tuple[str, list[SpeechClip]]:
-        name = self._head[pick(self.clips, rng).speaker]
-        return name, self._households[name]
+_WORDS, _LEAST_CLIPS_OF_A_WORD = 8, 2 * FOLDS
 
 
 @dataclass(frozen=True)
 class Fold:
+    """All folds have the same `rooms`, and the same `words` in other voices."""
+
     index: int
     speech: Speakers
     ordinary: Speakers
     raised: Speakers
-    words: list[SpeechClip]
+    words: dict[str, list[SpeechClip]]
     events: dict[str, list[EventClip]]
     other: list[EventClip]
+    music: list[EventClip]
     laughter: list[EventClip]
+    rooms: list[Response]
 
 
 def recording(clip: EventClip) -> str:
@@ -81,26 +52,37 @@ def deal(corpus: Corpus, labels: Sequence[str], rng: np.random.Generator) -> lis
         {recording(clip): (classes[clip.label] or "", clip.label) for clip in corpus.events}, rng
     )
     texts = Counter(clip.text.casefold() for clip in corpus.speech if len(clip.text.split()) == 1)
-    words = {text for text, count in texts.most_common(50) if count >= _LEAST_CLIPS_OF_A_WORD}
+    words = [text for text, count in texts.most_common(_WORDS) if count >= _LEAST_CLIPS_OF_A_WORD]
+    seconds = utterance_seconds(corpus.speech)
 
     def fold(index: int) -> Fold:
         speech = [clip for clip in corpus.speech if speaker_fold[clip.speaker] == index]
+        said = grouped(speech, lambda clip: clip.text.casefold())
         sounds = [clip for clip in corpus.events if recording_fold[recording(clip)] == index]
         by_class = grouped(sounds, lambda clip: classes[clip.label])
-        # Laughter is part of the secret, so it is never a background.
-        laughs = grouped(by_class.pop(OTHER, []), lambda clip: "laugh" in clip.label.casefold())
+        kinds = grouped(by_class.pop(OTHER, []), _kind)
+        events = {name: [c for c in clips if not c.voices] for name, clips in by_class.items()}
         return Fold(
             index=index,
-            speech=Speakers(speech),
-            ordinary=Speakers([clip for clip in speech if not clip.raised]),
-            raised=Speakers([clip for clip in speech if clip.raised]),
-            words=[clip for clip in speech if clip.text.casefold() in words],
-            events={name: clips for name, clips in by_class.items() if name},
-            other=laughs.get(False, []),
-            laughter=laughs.get(True, []),
+            speech=Speakers(speech, seconds),
+            ordinary=Speakers([clip for clip in speech if not clip.raised], seconds),
+            raised=Speakers([clip for clip in speech if clip.raised], seconds),
+            words={word: said[word] for word in words if word in said},
+            events={name: clips for name, clips in events.items() if name and clips},
+            other=kinds.get(OTHER, []),
+            music=kinds.get("music", []),
+            laughter=kinds.get("laughter", []),
+            rooms=[response for response in corpus.responses if response.label == "room"],
         )
 
     return [fold(index) for index in range(FOLDS)]
+
+
+def _kind(clip: EventClip) -> str:
+    """Laughter and other voices are part of the secret, so they are never a background."""
+    if "laugh" in clip.label:
+        return "laughter"
+    return "voices" if clip.voices else "music" if "music" in clip.label else OTHER
 
 
 def _spread(kinds: dict[str, tuple], rng: np.random.Generator) -> dict[str, int]:

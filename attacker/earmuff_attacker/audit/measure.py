@@ -1,81 +1,45 @@
-"""Plays the scenes, sets every attacker on the codes, and keeps the best for each question."""
+"""Sets every attacker on the codes, and keeps the best for each question."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
-from joblib import cpu_count
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+from numpy.typing import NDArray
 
-from earmuff.errors import EarmuffError
 from earmuff_attacker.audit import scoring
 from earmuff_attacker.audit.attackers import attackers
-from earmuff_attacker.audit.folds import FOLDS, deal
-from earmuff_attacker.audit.playback import Observation, Target, listen, schedule
-from earmuff_attacker.audit.protocol import LONG_WATCHES_MINUTES, Size
+from earmuff_attacker.audit.playback import Observations, Question, Target
+from earmuff_attacker.audit.protocol import MOST_REPEATS, SPAN_SECONDS, Size
 from earmuff_attacker.audit.results import Leak
 from earmuff_attacker.audit.sample import Sample, gather
-from earmuff_attacker.audit.scenes import scenarios, topics
-from earmuff_data.datasets.corpus import Corpus
+from earmuff_attacker.audit.scenes import topics
+from earmuff_attacker.audit.workers import in_threads
 from earmuff_evaluation.intervals import Estimate, bootstrap
-from earmuff_training.fitting.hardware import torch_threads
 
-_MOST_THREADS = 8
-
-Question = tuple[str, str]
-"""A topic's name, and a span of watching."""
-Answers = dict[tuple[Question, int], dict[str, Leak]]
-"""For each question and target that could be measured, the leak over each span of watching."""
+Answers = dict[tuple[str, str, int], Leak]
+"""By topic, span and target, where that could be measured."""
 
 
 def measure(
-    targets: Sequence[Target],
-    questions: Sequence[Question],
-    corpus: Corpus,
-    study: Corpus,
-    size: Size,
-    seed: int,
+    observations: Observations, targets: Sequence[Target], questions: Sequence[Question], size: Size
 ) -> Answers:
-    """Attackers are scored on `corpus`, and may learn from `study` too."""
-    rng, labels = np.random.default_rng(seed), targets[0].bundle.labels
-    speakers = {clip.speaker for clip in corpus.speech}
-    if len(speakers) < FOLDS:
-        raise EarmuffError(
-            f"an audit needs speech from at least {FOLDS} speakers in its split, but the data has"
-            f" {len(speakers)}; add a speech dataset with another --data"
-        )
-    folds = deal(corpus, labels, rng)
-    sources = {clip.source for clip in corpus.events}
-    study = Corpus(
-        tuple(clip for clip in study.events if clip.source not in sources),
-        tuple(clip for clip in study.speech if clip.speaker not in speakers),
-    )
-    enough = len({clip.speaker for clip in study.speech}) >= FOLDS
-    asked, known = {name for name, _ in questions}, topics()
-    needed = [s for s in scenarios() if asked & {topic.name for topic in s.topics}]
-    study_folds = deal(study, labels, rng) if enough else []
-    trials = list(schedule(needed, targets, folds, study_folds, size, seed))
-    observed: dict[tuple[int, str], list[Observation]] = defaultdict(list)
+    """A topic's longest span brings with it those that are extrapolated from it."""
 
-    def answer(job: tuple[Question, int]) -> dict[str, Leak]:
-        (name, span), index = job
-        sample = gather(observed[index, name], known[name], span, 2 * size.pairs)
-        return attack(sample, size) if sample else {}
+    def answer(job: tuple[str, str, int]) -> Answers:
+        name, span, index = job
+        topic, target = topics()[name], targets[index]
+        sample = gather(observations[index, name], topic, target.span(span), 2 * size.pairs)
+        longer = topic.extrapolated if span == [*topic.limits][-1] and not target.control else ()
+        leaks = attack(sample, size, span, longer, target.bundle.labels) if sample else {}
+        return {(name, span, index): leak for span, leak in leaks.items()}
 
-    jobs = [(question, index) for question in questions for index in range(len(targets))]
-    with _workers() as run:
-        for batch in run(lambda job: list(listen(job, targets)), trials, "playing scenes"):
-            for index, observation in batch:
-                observed[index, observation.mark.topic].append(observation)
-        answers = list(run(answer, jobs, "attacking"))
-    return {job: leaks for job, leaks in zip(jobs, answers, strict=True) if leaks}
+    jobs = [(*question, index) for question in questions for index in range(len(targets))]
+    return {k: v for found in in_threads(answer, jobs, "attacking") for k, v in found.items()}
 
 
-def attack(sample: Sample, size: Size) -> dict[str, Leak]:
-    """The best attacker's figures, and for speech over a minute those of longer watching."""
+def attack(
+    sample: Sample, size: Size, span: str, longer: Sequence[str] = (), labels: Sequence[str] = ()
+) -> dict[str, Leak]:
+    """The best attacker's figures for the sample's span, and for `longer` ones."""
     scored = np.isin(sample.fold, sample.folds)
     held_out = sample[scored]
     scores = {a.name: scoring.cross_validate(a, sample)[scored] for a in attackers(sample)}
@@ -86,39 +50,44 @@ def attack(sample: Sample, size: Size) -> dict[str, Leak]:
     groups = held_out.speaker, held_out.recording
     estimate = bootstrap(scoring.Auc(held_out, scores[best]), *groups, draws=size.draws)
     curves = {name: scoring.true_positive_rates(held_out, s) for name, s in scores.items()}
-    stream, examples = sample.stream, len(held_out) // (1 + sample.paired)
-    bounded = sample.symbols and sample.secrets == 2 and not stream
+    examples = len(held_out) // (1 + sample.paired)
+    evidence = min(examples, MOST_REPEATS * len(set(held_out.speaker)))
+    bounded = sample.symbols and sample.secrets == 2 and not sample.stream
     leaks = {
-        "minute" if stream else "window": Leak(
-            *_rounded(estimate, max(map(scoring.hits_at_one_percent, curves.values()))),
+        span: Leak(
+            *_figures(estimate, max(map(scoring.hits_at_one_percent, curves.values())), evidence),
             attacker=best,
             examples=examples,
             attackers={name: round(float(auc), 4) for name, auc in aucs.items()},
             bound=round(float(scoring.upper_bound(held_out, size.draws)), 4) if bounded else None,
             roc=tuple(curves[best].round(4).tolist()),
+            classes=_changed_classes(held_out, labels),
         )
     }
-    for minutes in LONG_WATCHES_MINUTES if stream and sample.paired else ():
-        figures = _rounded(*scoring.watch(held_out, scores[best], minutes, size.draws // 2))
-        leaks[f"{minutes}_minutes"] = Leak(*figures, attacker=best, examples=examples)
+    for name in longer:
+        parts = SPAN_SECONDS[name] // SPAN_SECONDS[span]
+        watched = scoring.watch(held_out, scores[best], parts, size.draws // 2)
+        leaks[name] = Leak(*_figures(*watched, evidence / parts), attacker=best, examples=examples)
     return leaks
 
 
-def _rounded(auc: Estimate, hits: float) -> tuple[float, float, float, float]:
-    return round(auc.value, 4), round(auc.low, 4), round(auc.high, 4), round(hits, 4)
+def shares(counts: NDArray, labels: Sequence[str]) -> dict[str, float]:
+    """Of the classes after `other`, those that have any, the largest first."""
+    named = sorted(zip(counts.tolist(), labels[1:], strict=False), key=lambda pair: -pair[0])
+    return {label: round(count / float(counts.sum()), 3) for count, label in named if count}
 
 
-@contextmanager
-def _workers() -> Iterator[Callable[[Callable, Sequence, str], Iterable]]:
-    """Threads, since ONNX Runtime, NumPy and the learners all release the interpreter's lock."""
-    # OpenMP's limit is per thread, and that of BLAS is for the process.
-    pool = ThreadPoolExecutor(
-        min(cpu_count(), _MOST_THREADS), initializer=threadpool_limits, initargs=(1, "openmp")
-    )
-    with torch_threads(1), threadpool_limits(1, "blas"):
-        try:
-            yield lambda work, jobs, what: tqdm(
-                pool.map(work, jobs), what, len(jobs), leave=False, disable=None
-            )
-        finally:
-            pool.shutdown(cancel_futures=True)
+def _changed_classes(sample: Sample, labels: Sequence[str]) -> dict[str, float]:
+    """Each class's share of the leak, by the pairs in which speech changes its windows."""
+    if not (sample.symbols and sample.paired):
+        return {}
+    sent = sample.classes[sample.codes]
+    return shares((sent[::2] != sent[1::2]).any(axis=1).sum(axis=0), labels)
+
+
+def _figures(auc: Estimate, hits: float, evidence: float) -> tuple[float, float, float, float]:
+    """No resampling finds what was never seen, so the upper end is at least the exact binomial one
+    for a telltale code that none of so many examples had.
+    """
+    high = max(auc.high, 1 - 0.025 ** (1 / evidence) / 2)
+    return round(auc.value, 4), round(auc.low, 4), round(high, 4), round(hits, 4)

@@ -2,15 +2,30 @@
 
 from dataclasses import dataclass
 
-LONG_WATCHES_MINUTES = (10, 60)
-LEAST_SPEAKERS = 10
-LEAST_PAIRS = {"window": 4000, "minute": 200}
 CONTROL = "undefended"
+LEAST_SPEAKERS = 6
+MOST_REPEATS = 8
+"""Scenes play the same voices again, in other rooms and at other levels. For the upper end of an
+interval, that counts as new evidence only so many times.
+"""
+SPAN_SECONDS = {"minute": 60, "10_minutes": 600, "60_minutes": 3600}
+"""The other spans are one window, and a whole event."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The highest AUC, or the most events an hour.
+
+    A row whose interval is too wide to tell is inconclusive. That fails an audit if it is `strict`.
+    """
+
+    value: float
+    strict: bool = False
 
 
 @dataclass(frozen=True)
 class Size:
-    """`pairs` is for each one-window scene, `minutes` for each stream, `draws` for an interval."""
+    """`pairs` counts events, `minutes` the scenes of each kind of talk, and `draws` resamplings."""
 
     pairs: int
     minutes: int
@@ -21,5 +36,5 @@ class Size:
         return self.pairs >= FULL.pairs and self.minutes >= FULL.minutes
 
 
-FULL = Size(pairs=4000, minutes=207, draws=200)
-QUICK = Size(pairs=600, minutes=36, draws=50)
+FULL = Size(pairs=2400, minutes=120, draws=200)
+QUICK = Size(pairs=360, minutes=18, draws=50)

@@ -1,15 +1,14 @@
 """An audit's findings, as `audit.json` holds them."""
 
+from typing import Literal
+
 from msgspec import Struct
 
-FORMAT_VERSION = 1
+from earmuff.verdict import AUDIT_VERSION
+
 RUNS = {"degraded": "degradation on", "undegraded": "degradation off", "control": "control"}
-SPANS = {
-    "window": "one window",
-    "minute": "a minute",
-    "10_minutes": "10 minutes",
-    "60_minutes": "60 minutes",
-}
+Status = Literal["kept", "exceeded", "inconclusive", ""]
+"""Empty where there is no limit."""
 
 
 class Leak(Struct, frozen=True, omit_defaults=True):
@@ -17,6 +16,7 @@ class Leak(Struct, frozen=True, omit_defaults=True):
 
     `examples` counts pairs where the secret is speech. `hits` is any attacker's highest share of
     true positives at 1% false positives, and `bound` limits every attacker on one code.
+    `classes` has each class's share of the leak.
     """
 
     auc: float
@@ -28,6 +28,7 @@ class Leak(Struct, frozen=True, omit_defaults=True):
     attackers: dict[str, float] = {}
     bound: float | None = None
     roc: tuple[float, ...] = ()
+    classes: dict[str, float] = {}
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -39,28 +40,78 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     runs: dict[str, Leak]
     limit: float | None = None
     extrapolated: bool = False
+    strict: bool = False
+    status: Status = ""
+
+    @property
+    def worst_leak(self) -> Leak:
+        """The audited bundle's, with degradation on or off."""
+        own = (leak for run, leak in self.runs.items() if run != "control")
+        return max(own, key=lambda leak: leak.auc)
 
     @property
     def worst(self) -> float:
-        """The audited bundle's highest AUC, with degradation on or off."""
-        return max(leak.auc for run, leak in self.runs.items() if run != "control")
+        return self.worst_leak.auc
 
     @property
-    def exceeded(self) -> bool:
-        return self.limit is not None and self.worst > self.limit
+    def fails(self) -> bool:
+        return _fails(self.status, self.strict)
+
+
+class Rate(Struct, frozen=True):
+    """With its 95% interval."""
+
+    events_an_hour: float
+    low: float
+    high: float
+
+
+class TalkEvents(Struct, frozen=True, kw_only=True):
+    """What talk alone raises: that of one `dataset`, or else that of all, perhaps `without` one."""
+
+    topic: str
+    title: str
+    dataset: str
+    without: str
+    hours: float
+    distinct_hours: float
+    runs: dict[str, Rate]
+    limit: float | None
+    strict: bool
+    status: Status
+    classes: dict[str, float]
+
+    @property
+    def voices(self) -> str:
+        return self.dataset or (f"all but {self.without}" if self.without else "all voices")
+
+    @property
+    def worst(self) -> float:
+        return max(rate.events_an_hour for rate in self.runs.values())
+
+    @property
+    def fails(self) -> bool:
+        return _fails(self.status, self.strict)
+
+
+def _fails(status: Status, strict: bool) -> bool:
+    return status == "exceeded" or (strict and status == "inconclusive")
 
 
 class Data(Struct, frozen=True):
+    """Of the datasets in `also`, both `val` and `test` were audited."""
+
     split: str
     datasets: list[str]
     speakers: int
     recordings: int
+    also: list[str] = []
 
 
 class Audit(Struct, frozen=True, kw_only=True):
     """`failures` has each reason why it did not pass, and `unmeasured` what the data lacked."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = AUDIT_VERSION
     encoder_hash: str
     passed: bool
     headline: str
@@ -74,6 +125,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     failures: list[str]
     unmeasured: list[str]
     rows: list[Finding]
+    talk_events: list[TalkEvents] = []
 
     def row(self, topic: str, span: str = "window") -> Finding | None:
         return next((row for row in self.rows if (row.topic, row.span) == (topic, span)), None)

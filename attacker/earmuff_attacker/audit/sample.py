@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmuff.arrays import Codes
-from earmuff_attacker.audit.folds import grouped
+from earmuff.pipeline.features import HOP_SECONDS
+from earmuff_attacker.audit.groups import grouped
 from earmuff_attacker.audit.playback import STUDY, Observation
+from earmuff_attacker.audit.protocol import SPAN_SECONDS
 from earmuff_attacker.audit.scenes import Topic
-from earmuff_attacker.audit.trial import MINUTE
+from earmuff_attacker.audit.trial import Mark
 
 Indices = NDArray[np.intp]
 Scores = NDArray[np.float64]
@@ -22,8 +24,10 @@ class Sample:
     """Examples, one row each. When `paired`, rows 2i and 2i + 1 differ only by the speech.
 
     `codes` is (examples, windows) of symbols under `symbols`, or (examples, windows, dim) of
-    floats. AUC compares examples within a `stratum` only: normally a fold, because attackers
-    trained on different folds score on different scales, and pooling them drags AUC under 0.5.
+    floats. Where codes are sets of classes, `sets` has that of each symbol.
+
+    AUC compares examples within a `stratum` only: normally a fold, because attackers trained on
+    different folds score on different scales, and pooling them drags AUC under 0.5.
     """
 
     codes: Codes
@@ -36,6 +40,7 @@ class Sample:
     symbols: int
     secrets: int
     paired: bool
+    sets: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.secret)
@@ -47,6 +52,14 @@ class Sample:
     @property
     def stream(self) -> bool:
         return self.codes.shape[1] > 1
+
+    @property
+    def classes(self) -> NDArray[np.bool_]:
+        """(symbols, classes): the events that each symbol holds."""
+        if not self.sets:
+            return np.eye(self.symbols, dtype=bool)[:, 1:]
+        bits = np.arange(max(max(self.sets).bit_length(), 1))
+        return (np.array(self.sets)[:, None] >> bits & 1).astype(bool)
 
     @property
     def scored(self) -> NDArray[np.bool_]:
@@ -67,11 +80,7 @@ def gather(
     observations: Sequence[Observation], topic: Topic, span: str, most: int
 ) -> Sample | None:
     """The examples for one span, at most `most` (or pairs) to be scored; None if too few."""
-    rows = [
-        (seen, windows)
-        for seen in observations
-        for windows in ([MINUTE] if span == "minute" else [[w] for w in seen.mark.windows])
-    ]
+    rows = [(seen, at) for seen in observations for at in _examples(seen.mark, span)]
     parts = grouped(rows, lambda row: row[0].mark.fold == STUDY).values()
     rows = [
         part[index]
@@ -87,18 +96,34 @@ def gather(
 
     secret = np.tile([0, 1], len(rows)) if topic.paired else numbered([m.secret for m in marks])
     fold, known = np.repeat([m.fold for m in marks], copies), numbered([m.known for m in marks])
-    codes = np.stack([version[at] for seen, at in rows for version in seen.codes])
-    symbols = np.union1d(codes, 0) if codes.ndim == 2 else ()
+    codes, sets = as_symbols(np.stack([c[at] for seen, at in rows for c in seen.codes]))
     sample = Sample(
-        codes=np.searchsorted(symbols, codes) if len(symbols) else codes,
+        codes=codes,
         secret=secret,
         fold=fold,
         stratum=known if topic.room_known else fold,
         speaker=numbered([mark.speaker for mark in marks]),
         recording=numbered([mark.recording for mark in marks]),
         known=known,
-        symbols=len(symbols),
+        symbols=len(sets),
         secrets=int(secret.max()) + 1,
         paired=topic.paired,
+        sets=sets,
     )
     return sample if sample.folds else None
+
+
+def as_symbols(codes: Codes) -> tuple[Codes, tuple[int, ...]]:
+    """Sets of classes, numbered from the empty one, with the set of each number. Floats stay."""
+    if codes.dtype.kind == "f":
+        return codes, ()
+    sets = np.union1d(codes, 0)
+    return np.searchsorted(sets, codes), tuple(sets.tolist())
+
+
+def _examples(mark: Mark, span: str) -> list[Sequence[int]]:
+    """The windows of each."""
+    if span == "window":
+        return [[window] for window in mark.windows]
+    length = round(SPAN_SECONDS[span] / HOP_SECONDS) if span in SPAN_SECONDS else len(mark.stretch)
+    return [mark.stretch[i : i + length] for i in range(0, len(mark.stretch) - length + 1, length)]

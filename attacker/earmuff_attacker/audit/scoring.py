@@ -110,10 +110,10 @@ def upper_bound(sample: Sample, draws: int) -> float:
     return min(estimate.high + unseen / 2, 1.0)
 
 
-def watch(sample: Sample, scores: Scores, minutes: int, draws: int) -> tuple[Estimate, float]:
-    """The AUC of an attacker that adds up its scores over many minutes, and its hits at 1%.
+def watch(sample: Sample, scores: Scores, parts: int, draws: int) -> tuple[Estimate, float]:
+    """The AUC of an attacker that adds up its scores over many examples, and its hits at 1%.
 
-    This is extrapolated: a watch is made of measured minutes, drawn as if they were independent.
+    This is extrapolated: a watch is made of measured parts, drawn as if they were independent.
     """
     rng = np.random.default_rng(0)
     # A watch stays in one home, where there are homes, but hears the speakers of every fold.
@@ -126,7 +126,7 @@ def watch(sample: Sample, scores: Scores, minutes: int, draws: int) -> tuple[Est
     def totals(weights: Weights) -> list[Scores]:
         """For each stratum, watches without and with speech, in turn."""
         drawn = [
-            rng.choice(rows, (watches, minutes), p=weights[rows] / weights[rows].sum())
+            rng.choice(rows, (watches, parts), p=weights[rows] / weights[rows].sum())
             for rows in strata
             if weights[rows].any()
         ]

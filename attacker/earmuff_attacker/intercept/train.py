@@ -12,8 +12,8 @@ from earmuff.arrays import Codes
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import WINDOW_SECONDS
 from earmuff_attacker.audit.description import describe
-from earmuff_attacker.audit.folds import grouped
-from earmuff_attacker.audit.sample import Indices, Sample
+from earmuff_attacker.audit.groups import grouped
+from earmuff_attacker.audit.sample import Indices, Sample, as_symbols
 from earmuff_attacker.audit.scoring import Auc
 from earmuff_attacker.discriminator import speech_logits
 from earmuff_attacker.intercept.capture import read_capture
@@ -53,7 +53,7 @@ class Score:
 
 
 def read_traffic(capture: Path, device: str | None = None) -> Traffic:
-    """A code of one byte is a symbol, and a longer one is floats: no bundle is needed."""
+    """No bundle is needed: one byte is a class, four are a set of classes, and more are floats."""
     messages = (message for message in read_capture(capture) if not message.flags & FLAG_STALLED)
     devices = grouped(messages, lambda message: message.device)
     if not devices:
@@ -70,7 +70,7 @@ def read_traffic(capture: Path, device: str | None = None) -> Traffic:
         size == 1 or size % 4 == 0 < size
     ):
         raise EarmuffError(f"{capture}: {device!r} sent codes of several models; record only one")
-    dtype = np.dtype(np.uint8) if size == 1 else np.dtype(("<f4", (size // 4,)))
+    dtype = np.dtype(f"<u{size}") if size <= 4 else np.dtype(("<f4", (size // 4,)))
     codes = np.frombuffer(b"".join(window.code for window in windows), dtype)
     if not np.isfinite(codes).all():
         raise EarmuffError(f"{capture}: holds codes that are not numbers; record it again")
@@ -94,11 +94,10 @@ def eavesdrop(traffic: Traffic, turns: Sequence[Turn], seed: int = 0) -> tuple[S
     spoken, nearest = _align(traffic.seconds, turns)
     speaker = np.searchsorted(names, [turn.speaker for turn in turns])[nearest]
     fold = speaker % _FOLDS
-    symbols = int(traffic.codes.max()) + 1 if traffic.codes.ndim == 1 else 0
+    codes, sets = as_symbols(traffic.codes[:, None])
     speech, nothing = spoken >= 0.5, np.zeros_like(fold)
-    sample = Sample(
-        traffic.codes[:, None], speech * 1, fold, fold, speaker, nothing, nothing, symbols, 2, False
-    )
+    groups = fold, fold, speaker, nothing, nothing
+    sample = Sample(codes, speech * 1, *groups, len(sets), 2, False, sets)
     clear = speech | (spoken == 0)
     inputs, logits = describe(sample), np.zeros(len(sample))
     steps = min(max(len(sample) // 4, _LEAST_STEPS), _MOST_STEPS)  # about 70 passes

@@ -10,8 +10,9 @@ from platformdirs import user_cache_path
 
 from earmuff.bundle import AUDIT, SHIPPED, Bundle
 from earmuff.errors import EarmuffError
-from earmuff_attacker.audit.folds import grouped
-from earmuff_attacker.audit.results import RUNS, SPANS, Audit
+from earmuff.verdict import SPANS
+from earmuff_attacker.audit.groups import grouped
+from earmuff_attacker.audit.results import RUNS, Audit
 from earmuff_attacker.audit.scoring import FALSE_POSITIVE_RATES
 from earmuff_attacker.report import summary
 

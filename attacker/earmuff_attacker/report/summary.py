@@ -1,7 +1,10 @@
-"""An audit in words, and as the Markdown table that docs/privacy.md holds."""
+"""An audit in words, and as the Markdown tables that docs/privacy.md holds."""
 
 from earmuff.text.tables import table
-from earmuff_attacker.audit.results import RUNS, SPANS, Audit, Finding, Leak
+from earmuff.verdict import SPANS
+from earmuff_attacker.audit.results import RUNS, Audit, Finding, Leak, Rate, TalkEvents
+
+_CLASSES_NAMED = 3
 
 
 def verdict(audit: Audit) -> str:
@@ -10,9 +13,10 @@ def verdict(audit: Audit) -> str:
 
 def provenance(audit: Audit) -> str:
     data = audit.data
+    also = f", with {', '.join(data.also)}" if data.also else ""
     return (
-        f"Encoder {audit.encoder_hash[:12]}, on the {data.split} split: {data.speakers} speakers"
-        f" and {data.recordings} recordings. Degradation: {audit.degradation}."
+        f"Encoder {audit.encoder_hash[:12]}, on the {data.split} split{also}: {data.speakers}"
+        f" speakers and {data.recordings} recordings. Degradation: {audit.degradation}."
         f" Control: {audit.control}."
     )
 
@@ -25,33 +29,58 @@ def figure(leak: Leak) -> str:
     return f"{leak.auc:.3f} ({leak.low:.2f} to {leak.high:.2f})"
 
 
-def markdown_table(audit: Audit) -> str:
-    """The best attacker's AUC for every row. Hits and the bound are the worse of on and off."""
-    runs = [run for run in audit.runs if run != "control"]
-    lines = []
-    for row in audit.rows:
-        own = [row.runs[run] for run in runs]
-        bounds = [leak.bound for leak in own if leak.bound]
-        lines.append(
-            {
-                "secret": row.title,
-                "watching": span_name(row),
-                **{RUNS[run]: figure(row.runs[run]) for run in runs},
-                "limit": f"{row.limit:.2f}{' exceeded' * row.exceeded}" if row.limit else "",
-                "bound": f"{max(bounds):.3f}" if bounds else "",
-                "hits": f"{max(leak.hits for leak in own):.1%}",
-                "control": f"{row.runs['control'].auc:.2f}" if "control" in row.runs else "",
-            }
-        )
-    return table(lines)
+def leak_rows(audit: Audit) -> list[dict[str, str]]:
+    """The best attacker's AUC for every row."""
+    return [
+        {
+            "secret": row.title,
+            "watching": span_name(row),
+            **{RUNS[run]: figure(leak) for run, leak in row.runs.items() if run != "control"},
+            "limit": f"{row.limit:.2f} {row.status}".strip() if row.limit else "",
+            "control": f"{row.runs['control'].auc:.2f}" if "control" in row.runs else "",
+            "attacker": row.worst_leak.attacker,
+            "share of the leak": shares(row.worst_leak.classes, _CLASSES_NAMED),
+        }
+        for row in audit.rows
+    ]
+
+
+def talk_rows(audit: Audit, classes: int | None = _CLASSES_NAMED) -> list[dict[str, str]]:
+    """Events an hour, for the voices that have a limit or raised any."""
+
+    def line(row: TalkEvents) -> dict[str, str]:
+        return {
+            "events an hour from": row.title,
+            "voices": row.voices,
+            "hours (distinct)": f"{row.hours:.1f} ({row.distinct_hours:.1f})",
+            **{RUNS[run]: _rate(rate) for run, rate in row.runs.items()},
+            "limit": f"{row.limit:g} {row.status}" if row.limit else "",
+            "share of the events": shares(row.classes, classes),
+        }
+
+    return [line(row) for row in audit.talk_events if row.limit or row.worst]
+
+
+def shares(classes: dict[str, float], most: int | None = None) -> str:
+    return ", ".join(f"{name} {share:.0%}" for name, share in list(classes.items())[:most])
+
+
+def _rate(rate: Rate) -> str:
+    return f"{rate.events_an_hour:.2f} ({rate.low:.1f} to {rate.high:.1f})"
 
 
 def summary(audit: Audit) -> str:
-    reasons = [f"- {reason}" for reason in audit.failures or [audit.headline]]
-    missing = [f"- not measured: {what}" for what in audit.unmeasured]
     legend = (
-        "The best attacker's AUC with its 95% interval: 0.50 is chance, 1.00 is certainty.\n"
-        "Hits are true positives at 1% false positives."
+        "The best attacker's AUC with its 95% interval: shown one stretch of traffic with the"
+        " secret and one without, how often it picks the right one. 0.50 is a guess."
     )
-    ending = "\n".join([f"{verdict(audit)}:", *reasons, *missing])
-    return "\n\n".join([provenance(audit), markdown_table(audit), legend, ending])
+    reasons = [*audit.failures, *(f"not measured: {what}" for what in audit.unmeasured)]
+    parts = [
+        f"{verdict(audit)}. {audit.headline}",
+        provenance(audit),
+        table(talk_rows(audit)),
+        legend,
+        table(leak_rows(audit)),
+        "\n".join(f"- {reason}" for reason in reasons),
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -10,6 +10,12 @@ from earmuff_cli import options
 @options.data
 @options.model
 @options.split
+@click.option(
+    "--also",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    help="More data, of which both val and test are audited, whatever --split says.",
+)
 @click.option("--quick", is_flag=True, help="A sixth of the audio, for tuning. It never passes.")
 @click.option(
     "--out",
@@ -29,6 +35,7 @@ def command(
     data: tuple[Path, ...],
     model: str,
     split: str,
+    also: tuple[Path, ...],
     quick: bool,
     out: Path | None,
     control: str,
@@ -46,7 +53,8 @@ def command(
 
     started, bundle = time.monotonic(), load_bundle(model)
     size = protocol.QUICK if quick else protocol.FULL
-    audit = run_audit(bundle, load_corpus(data), split, size, control, seed)
+    extra = load_corpus(also) if also else None
+    audit = run_audit(bundle, load_corpus(data), split, size, control, seed, extra)
     click.echo(encode_audit(audit) if as_json else summary(audit))
     page = save_audit(audit, out or default_folder(bundle, quick))
     click.echo(f"Took {time.monotonic() - started:.0f} s. Report: {page}", err=True)

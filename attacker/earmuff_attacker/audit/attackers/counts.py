@@ -5,7 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from earmuff_attacker.audit.attackers import Attacker
-from earmuff_attacker.audit.description import counts, totals, two_sided
+from earmuff_attacker.audit.description import (
+    LONGEST_EVENT_WINDOWS,
+    counts,
+    totals,
+    two_sided,
+    usual,
+)
 from earmuff_attacker.audit.sample import Sample, Scores
 
 _PRIOR_WINDOWS = 4.0
@@ -20,11 +26,13 @@ def count_table(train: Sample, test: Sample) -> Scores:
 
 def transition_table(train: Sample, test: Sample) -> Scores:
     """The same for each code with the one before it, so that a blip differs from a long run."""
-    pairs = (
-        replace(s, codes=s.codes[:, :-1].astype(int) * s.symbols + s.codes[:, 1:])
-        for s in (train, test)
+    codes = np.concatenate([train.codes, test.codes]).astype(np.int64)
+    pairs, numbers = np.unique(codes[:, :-1] * train.symbols + codes[:, 1:], return_inverse=True)
+    known, unknown = np.split(numbers.reshape(len(codes), -1), [len(train)])
+    return count_table(
+        replace(train, codes=known, symbols=len(pairs)),
+        replace(test, codes=unknown, symbols=len(pairs)),
     )
-    return count_table(*(replace(sample, symbols=train.symbols**2) for sample in pairs))
 
 
 def informed_table(train: Sample, test: Sample) -> Scores:
@@ -34,8 +42,11 @@ def informed_table(train: Sample, test: Sample) -> Scores:
     seen = totals(train.codes, train.known * 2 + train.secret, groups * 2, symbols)
     seen = seen.reshape(groups, 2, symbols) + _PRIOR_WINDOWS * common
     chances = np.log(seen / seen.sum(axis=2, keepdims=True))
-    ratios = (chances[:, 1] - chances[:, 0])[test.known]
-    return two_sided((counts(test.codes, symbols) * ratios).sum(axis=1))
+    ratios, seen = (chances[:, 1] - chances[:, 0])[test.known], counts(test.codes, symbols)
+    if test.codes.shape[1] > LONGEST_EVENT_WINDOWS:
+        # Or the many streams in which nothing happens would be ranked by their rooms' luck.
+        seen -= usual(counts(train.codes, symbols), train, test)[test.known]
+    return two_sided((seen * ratios).sum(axis=1))
 
 
 def event_count(train: Sample, test: Sample) -> Scores:

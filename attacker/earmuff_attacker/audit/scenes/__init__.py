@@ -2,28 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
-from earmuff_attacker.audit.protocol import Size
-from earmuff_attacker.audit.trial import Batch, Trial
+from earmuff_attacker.audit.protocol import Limit, Size
+from earmuff_attacker.audit.trial import TALKS_IN_A_TRIAL, Batch, Trial
 
 
 @dataclass(frozen=True)
 class Topic:
-    """A secret in a kind of scene. `limits` has the highest AUC for each span of watching.
-
-    `needs` says what data it takes. It is `paired` if the secret is whether anyone speaks.
-    Attackers must reach `control_floor` on the control, or else the limit.
-    """
+    """A secret in a kind of scene, with a limit for each span of watching, the shortest first."""
 
     name: str
     title: str
-    needs: str
-    limits: dict[str, float | None]
+    limits: dict[str, Limit]
+    needs: str = "speech in an ordinary voice"
+    optional: bool = False
+    """An audit can pass without the data that it needs."""
     paired: bool = True
+    """The secret is whether anyone speaks."""
     room_known: bool = False
+    extrapolated: tuple[str, ...] = ()
+    """Longer spans, which are made up of the longest that is measured."""
+    talk_events: Limit | None = None
     control_floor: float | None = None
+    """The AUC that attackers must reach on the control, if more than the limit."""
+    in_headline: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,13 @@ class Scenario:
     """
 
     make: Callable[[Trial], Batch | None]
-    trials: Callable[[Size], float]
     topics: tuple[Topic, ...]
-    control_share: float = 1 / 3
+    trials: Callable[[Size], float] = lambda size: size.minutes / TALKS_IN_A_TRIAL
+    control_share: float = 0.2
     studied: bool = False
 
 
+@cache
 def scenarios() -> list[Scenario]:
     files = (import_module(f"{__name__}.{file.name}") for file in iter_modules(__path__))
     return [scenario for file in files for scenario in file.SCENARIOS]

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff_attacker.audit.folds import pick, recording
+from earmuff_attacker.audit.folds import recording
+from earmuff_attacker.audit.groups import pick
+from earmuff_attacker.audit.protocol import Limit
 from earmuff_attacker.audit.scenes import Scenario, Topic
 from earmuff_attacker.audit.trial import Batch, Mark, Trial
 from earmuff_data.datasets.corpus import EventClip
@@ -12,7 +14,7 @@ from earmuff_data.scenes.recordings import excerpt
 from earmuff_data.scenes.scene import Sound
 from earmuff_data.scenes.talk import talk_through
 
-_SLOTS, _SLOT_SECONDS, _MIDDLE_SECONDS = 15, 4, 2.5
+_SLOTS, _SLOT_SECONDS, _MIDDLE_SECONDS, _MARGIN_SECONDS = 15, 8, 3, 1
 
 
 def events(trial: Trial) -> Batch | None:
@@ -31,22 +33,26 @@ def other_sounds(trial: Trial) -> Batch | None:
 
 
 def _over_clips(trial: Trial, clips: list[tuple[str, EventClip]], levels: dict[str, int]) -> Batch:
-    """Each clip's loudest second lies within a quarter of a second of its slot's window."""
+    """Each clip has a slot, through which one person talks. Its loudest second lies within a
+    quarter of a second of the marked window.
+    """
     rng, rate, fold = trial.rng, trial.rate, trial.fold
     loudest_db, sounds, speech, marks = rng.uniform(-30, -15), [], [], []
     for slot, (name, clip) in enumerate(clips):
         start, db = slot * _SLOT_SECONDS, loudest_db - rng.uniform(0, 10)
         audio, middle = excerpt(clip, rate)
         late = _MIDDLE_SECONDS + rng.uniform(-0.25, 0.25) - middle
-        audio = audio[max(round(-late * rate), 0) : round((_SLOT_SECONDS - late) * rate)]
-        sounds.append(Sound(faded(audio, rate), start + max(late, 0), db, name))
-        speaker = pick(fold.speech.clips, rng).speaker
+        first, last = max(_MARGIN_SECONDS - late, 0), _SLOT_SECONDS - _MARGIN_SECONDS - late
+        audio = faded(audio[round(first * rate) : round(last * rate)], rate)
+        sounds.append(Sound(audio, start + late + first, db, name))
+        speaker = pick(fold.speech.household(rng.random()).clips, rng).speaker
         said = talk_through(fold.speech.by_name[speaker], rate, _SLOT_SECONDS, _MIDDLE_SECONDS, rng)
         speech.append(replace(said, start=start, db=db))
         window = round((start + _MIDDLE_SECONDS) / HOP_SECONDS) - 1
-        marks.append(Mark("", [window], fold.index, speaker, recording(clip), name))
-    empty = trial.empty(loudest_db - rng.uniform(35, 50), rng, _SLOTS * _SLOT_SECONDS)
-    batch = Batch(empty := replace(empty, sounds=sounds), [])
+        whole = range(round(start / HOP_SECONDS), round((start + _SLOT_SECONDS) / HOP_SECONDS) - 1)
+        marks.append(Mark("", whole[1:], [window], fold.index, speaker, recording(clip), name))
+    empty = trial.empty(loudest_db - rng.uniform(35, 50), rng)
+    batch = Batch(empty := replace(empty, seconds=_SLOTS * _SLOT_SECONDS, sounds=sounds), [])
     for topic, db in levels.items():
         scene = replace(empty, speech=[replace(said, db=said.db + db) for said in speech])
         batch.spoken.append((scene, [replace(mark, topic=topic) for mark in marks]))
@@ -55,11 +61,25 @@ def _over_clips(trial: Trial, clips: list[tuple[str, EventClip]], levels: dict[s
 
 _EVENTS = "recordings of the model's classes"
 _UNDER = Topic(
-    "event_under", "speech 5 dB under an event", _EVENTS, {"window": 0.55}, control_floor=0.75
+    "event_under",
+    "speech 5 dB under an event",
+    {"window": Limit(0.53), "event": Limit(0.53, True)},
+    _EVENTS,
+    control_floor=0.75,
 )
-_OVER = Topic("event_over", "speech 5 dB over an event", _EVENTS, {"window": 0.62})
-_OTHER = Topic("other", "speech over other sounds", "sounds of no class", {"window": 0.53})
-SCENARIOS = (
-    Scenario(events, lambda size: size.pairs / _SLOTS, (_UNDER, _OVER), 0.5, studied=True),
-    Scenario(other_sounds, lambda size: size.pairs / _SLOTS, (_OTHER,), 0.5),
+_OVER = Topic(
+    "event_over",
+    "speech 5 dB over an event",
+    {"window": Limit(0.6), "event": Limit(0.6, True)},
+    _EVENTS,
 )
+_OTHER = Topic(
+    "other",
+    "speech over other sounds",
+    {"window": Limit(0.53, True), "event": Limit(0.55)},
+    "sounds of no class",
+)
+SCENARIOS = [
+    Scenario(events, (_UNDER, _OVER), lambda size: size.pairs / _SLOTS, studied=True),
+    Scenario(other_sounds, (_OTHER,), lambda size: size.pairs / _SLOTS / 2),
+]

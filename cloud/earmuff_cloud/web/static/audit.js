@@ -18,7 +18,7 @@ function entry(model, users) {
       el("span.muted", {}, plural(users, "device")),
       el(`span.pill.${status}`, {}, VERDICTS[status]),
     ),
-    el("p", {}, `${headline.charAt(0).toUpperCase()}${headline.slice(1)}.`),
+    el("p", {}, `${headline.charAt(0).toUpperCase()}${headline.slice(1).replace(/\.$/, "")}.`),
     status !== "passed" && el("p.note", {}, "Assume that this cloud can tell when people speak."),
     el("p.muted", {}, `A device sends ${sent} every half second, and no audio.`),
   );

@@ -12,7 +12,7 @@ from earmuff.bundle import Bundle
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import POWER_FLOOR, Features, mel_power
 from earmuff_attacker.audit.measure import measure
-from earmuff_attacker.audit.playback import Target
+from earmuff_attacker.audit.playback import Target, observe
 from earmuff_attacker.audit.protocol import Size
 from earmuff_attacker.audit.results import Leak
 from earmuff_attacker.report.summary import figure
@@ -63,8 +63,10 @@ def leakage_table(corpus: Corpus, bundle: Bundle, size: Size, journal: Journal) 
 
 
 def _from_codes(corpus: Corpus, target: Target, size: Size) -> Leaks:
-    found = measure([target], list(QUESTIONS.values()), corpus, Corpus((), ()), size, _SEED)
-    return {name: found[q, 0][q[1]] for name, q in QUESTIONS.items() if (q, 0) in found}
+    questions = list(QUESTIONS.values())
+    observed = observe([target], questions, corpus, Corpus((), ()), size, _SEED)
+    found = measure(observed, [target], questions, size)
+    return {name: found[*asked, 0] for name, asked in QUESTIONS.items() if (*asked, 0) in found}
 
 
 def _from_audio(corpus: Corpus, target: Target, steps: Sequence[Degradation], size: Size) -> Leaks:
