@@ -33,7 +33,9 @@ from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window
 def test_every_shipped_bundle_stores_what_classify_finds(cloud, name, model):
     bundle, rng = load_bundle(model), np.random.default_rng(0)
     if bundle.manifest.discrete:
-        codes = (rng.integers(len(bundle.labels), size=600) * (rng.random(600) < 0.6)).astype("u1")
+        codes = (rng.integers(len(bundle.labels), size=600) * (rng.random(600) < 0.6)).astype(
+            code_dtype(bundle)
+        )
     else:
         codes = rng.normal(0, 3, (600, bundle.manifest.embedding_dim)).astype("<f4")
     replay(cloud, bundle, name, windows([code.tobytes() for code in codes], START))

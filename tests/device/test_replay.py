@@ -13,7 +13,7 @@ import pytest
 import soundfile
 import soxr
 from device.rig import classified, scene, seconds, shifted, stored
-from tools.tones import RATE, beeps, tone, write
+from tools.tones import RATE, hiss, tone, write
 
 from earmuff_experiments.processes import wait_until
 
@@ -56,7 +56,7 @@ FORMATS = [
 def test_every_format_gives_the_same_event(tmp_path, device, shared_cloud, name):
     folder = tmp_path / "Geräusche 音"
     folder.mkdir()
-    sound = beeps() + np.random.default_rng(0).normal(0, 0.003, len(beeps()))
+    sound = np.pad(tone(3000, 3), 2 * RATE) + hiss(7)
     for number, (suffix, kind, subtype, rate, channels) in enumerate(FORMATS):
         audio = np.outer(soxr.resample(sound, RATE, rate), [1, -1, 1, 1, -1, -1][:channels])
         soundfile.write(folder / f"rauch é {number}.{suffix}", audio, rate, subtype, format=kind)
@@ -64,13 +64,13 @@ def test_every_format_gives_the_same_event(tmp_path, device, shared_cloud, name)
     soundfile.write(folder / "nan.wav", sound, RATE, "FLOAT")
     unfinished = write(folder / "unfinished.wav", np.nan_to_num(sound))
     unfinished.write_bytes(unfinished.read_bytes()[:40] + bytes(4) + unfinished.read_bytes()[44:])
-    options = ["--model", "home", "--allow-leaky", "--fast", "--json"]
+    options = ["--fast", "--json"]
     run = device(shared_cloud.address, *options, "--file", folder)
     assert run.finish() == 0, run.log
     found = by_file(run, shared_cloud, name)
     assert len(found) == len(FORMATS) + 2
     ((_, start, end, score),) = found[str(unfinished)]
-    same = ("alarm", pytest.approx(start, abs=0.5), pytest.approx(end, abs=0.5), score)
+    same = ("high", pytest.approx(start, abs=0.5), pytest.approx(end, abs=0.5), score)
     assert found == {file: [same] for file in found}
 
 

@@ -34,7 +34,7 @@ def speech(request):
 
 
 def test_speech_events_and_silence_look_alike(tmp_path, device, shared_cloud, speech):
-    sounds = {"talking": speech, "beeping": beeps(), "nothing": np.zeros(1)}
+    sounds = {"talking": speech, "beeping": beeps(6)[2 * RATE :], "nothing": np.zeros(1)}
     relays, runs = {name: Relay(shared_cloud.address) for name in sounds}, {}
     for name, relay in relays.items():
         options = ["--model", "home", "--allow-leaky", "--degrade", "shuffle", "--name", name]
@@ -71,7 +71,8 @@ def test_speech_events_and_silence_look_alike(tmp_path, device, shared_cloud, sp
 
 
 def test_an_alarm_is_still_heard_while_someone_talks(tmp_path, device, shared_cloud, name, speech):
-    both = write(tmp_path / "both.wav", beeps() + np.resize(speech, len(beeps())))
+    alarm = np.tile(beeps(3)[RATE * 3 // 2 : -RATE * 3 // 2], 4)  # a smoke alarm's cadence
+    both = write(tmp_path / "both.wav", alarm + np.resize(speech, len(alarm)))
     run = device(shared_cloud.address, "--model", "home", "--allow-leaky", "--fast", "--file", both)
     assert run.finish() == 0, run.log
     assert "alarm" in [event[0] for event in stored(shared_cloud, name)]

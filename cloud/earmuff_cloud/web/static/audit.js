@@ -28,7 +28,7 @@ export function drawAudit({ models, devices }) {
   const all = [...devices.values()];
   const users = (model) => all.filter((device) => device.model === model.name).length;
   const used = models.filter(users);
-  const shown = used.length ? used : models.filter((model) => model.name === "home");
+  const shown = all.length ? used : models.filter((model) => model.name === "home");
   const idle = models.filter((model) => !shown.includes(model));
   const names = idle.map((m) => `${m.name} (${VERDICTS[m.audit.status].toLowerCase()})`).join(", ");
   fill(
