@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 from datetime import datetime
+from operator import itemgetter
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -37,7 +38,7 @@ def scene(seconds: float = 6) -> np.ndarray:
 
 def classified(source, model, rate=None) -> list[tuple]:
     events = earmuff.classify(source, rate, model=model, degrade="none")
-    return [(event.label, event.start, event.end, event.score) for event in events]
+    return sorted(((e.label, e.start, e.end, e.score) for e in events), key=itemgetter(1, 0))
 
 
 def seconds(text: str) -> float:
@@ -55,7 +56,7 @@ def stored(cloud, name: str) -> list[tuple]:
     events = [
         (row["label"], seconds(row["start"]), seconds(row["end"]), row["score"]) for row in rows
     ]
-    return sorted(events, key=lambda event: event[1])
+    return sorted(events, key=itemgetter(1, 0))
 
 
 def shown(cloud, name: str) -> tuple[str, str] | None:

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from cloud.faults import Clock
 from cloud_process import CloudProcess
 from device.rig import LIVE, classified, scene, shifted, stored
 from tools.tones import hiss, tone, write
@@ -155,23 +156,15 @@ def test_a_call_that_goes_silent_is_made_again(tmp_path, monkeypatch, relay, nam
     assert not len(outbox)
 
 
-def test_times_are_right_after_both_clocks_are_set(
-    tmp_path, monkeypatch, patched, device, name, tones
-):
-    slow = tmp_path / "slow"
-    slow.touch()
-    env = patched(f"""
-        import os, time
-        true_ns = time.time_ns
-        time.time_ns = lambda: true_ns() - 86400 * 10**9 * os.path.exists({str(slow)!r})
-        time.time = lambda: time.time_ns() / 1e9
-    """)
-    monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
+def test_times_are_right_after_both_clocks_are_set(tmp_path, monkeypatch, device, name, tones):
+    clock = Clock(tmp_path / "clock")
+    clock.set(-86400)
+    monkeypatch.setenv("PYTHONPATH", clock.env["PYTHONPATH"])
     with CloudProcess(tmp_path / "cloud", "--model", tones) as cloud:
         run = device(cloud.address, *LIVE)
         run.feed(np.r_[tone(500, 1), hiss(1)])
         ((_, before, *_),) = wait_until(lambda: stored(cloud, name))
-        slow.unlink()
+        clock.set(0)
         run.feed(np.r_[hiss(3), tone(3000, 1), hiss(0.5)])
         assert run.finish() == 0, run.log
         after = stored(cloud, name)[-1][1]
