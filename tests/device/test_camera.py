@@ -118,3 +118,14 @@ def test_the_beat_is_the_same_whenever_the_camera_sends(talking):
     for sends in talking:
         buffer.put(np.ones(100 * sends, "f4"))
         assert len(buffer.take()) == 100
+
+
+@given(st.floats(0, 0.25), st.lists(st.floats(0, 0.14), min_size=50, max_size=50))
+def test_jitter_cuts_no_hole_in_a_sound(phase, delays):
+    """Blocks of 0.1 s, against ticks at any phase."""
+    buffer, played = JitterBuffer(400), []
+    arrivals = np.maximum.accumulate(np.arange(50) / 10 + delays)
+    for count in np.diff(np.searchsorted(arrivals, phase + np.arange(30) / 4), prepend=0):
+        buffer.put(np.ones(40 * count, "f4"))
+        played.append(buffer.take())
+    assert np.trim_zeros(np.concatenate(played)).all()

@@ -80,13 +80,16 @@ class JitterBuffer:
         self.heard_at = now()
 
     def take(self) -> Audio:
-        """After a gap, sound waits one tick for more. What a slow network heaped up goes faster."""
+        """After a gap, a tick is kept in hand. What a slow network heaped up goes faster."""
         fresh = [self._pieces.popleft() for _ in range(len(self._pieces))]
         held = np.concatenate([self._held, *fresh])
+        if not self._playing and 0 < len(held) < 2 * self._tick:
+            self._taken -= 2 * self._tick - len(held)
+            held = np.pad(held, (2 * self._tick - len(held), 0))
         behind = min(self._spare) > _SPARE_SECONDS * self._rate
         wanted = self._tick * 3 // 2 if behind else self._tick
-        audio, self._held = np.split(held, [wanted if self._playing else 0])
-        self._playing = len(audio) == wanted or len(self._held) > 0
+        audio, self._held = np.split(held, [wanted])
+        self._playing = len(audio) == wanted
         self._taken += len(audio)
         self._spare.append(len(self._held))
         return audio if len(audio) == wanted else np.pad(audio, (0, wanted - len(audio)))
