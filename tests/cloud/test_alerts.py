@@ -24,7 +24,7 @@ from earmuff_cloud.access.certificates import server_identity
 from earmuff_cloud.access.enrollment import forget
 from earmuff_cloud.alerts import sensors
 from earmuff_cloud.alerts.discovery import slug
-from earmuff_cloud.alerts.mqtt import Mqtt
+from earmuff_cloud.alerts.mqtt import Mqtt, _Client
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import devices
 from earmuff_cloud.store.database import open_store
@@ -195,6 +195,24 @@ def test_home_assistant_may_start_while_a_publish_is_being_answered(tmp_path, pr
                 (far if ready[0] is near else near).sendall(data)
 
         eventually(lambda: relay_until_quiet() or heard.on("earmuff/status") == ["online"] * 7)
+
+
+def test_a_connection_may_be_lost_right_behind_a_publish(tmp_path, program):
+    async def faults(port):
+        found = []
+        asyncio.get_running_loop().set_exception_handler(lambda _, fault: found.append(fault))
+        async with _Client("127.0.0.1", port) as client:
+            paho = client._client
+            paho.socket().shutdown(socket.SHUT_RDWR)
+            paho.publish("topic", "payload")
+            paho.loop_read()
+            await asyncio.sleep(0)
+            with pytest.raises(aiomqtt.MqttError):
+                await anext(client.messages)
+        return found
+
+    with mosquitto(program("mosquitto"), tmp_path) as broker:
+        assert asyncio.run(faults(broker.port)) == []
 
 
 def test_a_broker_with_tls_and_a_password(tmp_path, tones, program, monkeypatch):

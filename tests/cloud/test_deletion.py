@@ -54,7 +54,6 @@ def test_alerts_pass_a_large_deletion(tmp_path, database, tones, way):
         options += ("--retention-days", 30) * (way == "retention")
         with (
             CloudProcess(tmp_path, *options, database=database) as cloud,
-            Link(cloud.address, tones, "hall") as link,
             Process("forget", "old", "--delete-events", *cloud.store_options)
             if way == "forget"
             else closing(store),
@@ -63,8 +62,9 @@ def test_alerts_pass_a_large_deletion(tmp_path, database, tones, way):
             waits, began = [], time.monotonic()
             while left():
                 sent = time.monotonic()
-                link.send(windows("h"))
-                eventually(lambda: len(hook.events) > len(waits))
+                with Link(cloud.address, tones, "hall") as link:
+                    link.send(windows("h"))
+                    eventually(lambda: len(hook.taken) > len(waits))
                 waits.append(time.monotonic() - sent)
             print(f"{count} events in {time.monotonic() - began:.0f} s; worst {max(waits):.2f} s")
             assert len(waits) > 1, "no alert went while events were left"

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import ssl
 from contextlib import suppress
+from typing import Any
 
 import aiomqtt
 import msgspec
@@ -26,6 +27,17 @@ _START_OVER = {discovery.HOME_ASSISTANT_STATUS: b"online", discovery.CLOUD_STATU
 _QUIET = logging.Logger(__name__, logging.CRITICAL)  # its failures come as exceptions too
 
 
+class _Client(aiomqtt.Client):
+    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
+        """aiomqtt would watch the descriptor even if it has been closed, or reused, by then."""
+
+        def watch() -> None:
+            if sock.fileno() >= 0:
+                self._loop.add_writer(sock.fileno(), client.loop_write)
+
+        self._loop.call_soon_threadsafe(watch)
+
+
 class Mqtt:
     def __init__(self, cloud: Cloud, url: URL) -> None:
         self._cloud, self._url = cloud, url
@@ -36,7 +48,7 @@ class Mqtt:
 
     async def _connect(self) -> None:
         url, tls = self._url, self._url.scheme == "mqtts"
-        client = aiomqtt.Client(
+        client = _Client(
             url.host or "",
             url.port or (8883 if tls else 1883),
             username=url.user,
