@@ -85,7 +85,8 @@ class Bundle:
             (r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels) if m.discrete
         ]
         decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
-        encoded = msgspec.json.encode([*decides, m.delay_hops, *["sets"] * m.sends_sets])
+        talk = [m.rule(label).levels(talk=True) for label in m.labels if m.sends_sets]
+        encoded = msgspec.json.encode([*decides, m.delay_hops, *talk])
         return hashlib.sha256(encoded).hexdigest()
 
     @cached_property

@@ -1,7 +1,7 @@
 import numpy as np
 
 from earmuff.pipeline.gate import Gate, Rule
-from earmuff_training.calibration import Budget, tighten
+from earmuff_training.calibration.budgets import Budget, tighten
 
 RULES = [Rule()] * 3
 

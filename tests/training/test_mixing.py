@@ -25,7 +25,7 @@ PLAIN = {
 def test_a_pair_differs_only_by_its_speech(tiny, toy):
     batch = next(Mixer(tiny(schedule={"batch_size": 32}), toy.split("train")).batches(0))
     (quiet, spoken), speech = batch.twins(batch.features), batch.twins(batch.speech)
-    assert batch.pairs == 8
+    assert batch.pairs == 12
     assert torch.equal(*batch.twins(batch.labels))
     assert speech[0].sum() == 0 < speech[1].sum()
     assert torch.isfinite(batch.features).all()

@@ -65,20 +65,14 @@ class Networks(nn.Module):
             nn.init.constant_(self.student.bias, _RARE)
 
     def device_outputs(self, embeddings: Tensor) -> Tensor:
-        """(..., dim) -> the embeddings themselves, or (..., classes) of probabilities.
-
-        Speech hides some events and raises others, and either would give it away. So where someone
-        speaks, the odds of every event are moved to balance the two.
+        """(..., dim) -> the embeddings themselves, or (..., classes): the probability that someone
+        speaks, for the gate alone, and then each event's.
         """
         if self.detector is None:
             return embeddings
-        logits = self.detector(embeddings)
-        if self._lenience:
-            speech = functional.linear(
-                embeddings, self.auxiliary.weight[:1], self.auxiliary.bias[:1]
-            )
-            logits = logits + self._lenience * speech.sigmoid()
-        return torch.cat([-logits.amax(dim=-1, keepdim=True), logits], dim=-1).sigmoid()
+        speech = functional.linear(embeddings, self.auxiliary.weight[:1], self.auxiliary.bias[:1])
+        logits = self.detector(embeddings) + self._lenience * speech.sigmoid()
+        return torch.cat([speech, logits], dim=-1).sigmoid()
 
     def cloud_outputs(self, codes: Tensor) -> Tensor:
         """(windows,) of sets, or (windows, dim) -> (windows, classes) of scores."""

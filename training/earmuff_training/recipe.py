@@ -21,6 +21,7 @@ NAMED = Path(__file__).parent / "recipes"
 _MAX_BASES = 8
 
 Count = Annotated[int, Meta(ge=1)]
+_Tolerance = Annotated[float, Meta(gt=0, le=1)]
 Weight = Annotated[float, Meta(ge=0)]
 
 
@@ -98,6 +99,7 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     music_alarms_per_hour: Weight = 6
     background_alarms_per_hour: Weight = 20
     false_alarm_share: Share = 0.01
+    masked_shares: tuple[_Tolerance, _Tolerance] = (0.04, 0.16)
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -14,7 +14,7 @@ from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import provenance
 from earmuff_data.scenes.synthesis import CADENCED
 from earmuff_evaluation.yamnet import open_yamnet
-from earmuff_training.calibration import calibrate
+from earmuff_training.calibration.rules import calibrate
 from earmuff_training.export import export_bundle, load_weights
 from earmuff_training.fitting.curves import write_curves
 from earmuff_training.fitting.hardware import choose_device

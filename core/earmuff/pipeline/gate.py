@@ -12,6 +12,10 @@ from earmuff.arrays import Floats
 OTHER = "other"
 """The label of everything that raises no event. It is always class 0 and code 0."""
 
+TALK_WINDOWS = 6
+"""For how long after a window with speech someone counts as talking."""
+
+_Probability = Annotated[float, Meta(ge=0, le=1)]
 Sets = NDArray[np.uint32]
 """(windows,): sets of classes, in which bit `i - 1` stands for class `i`."""
 
@@ -24,12 +28,25 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     `threshold`, and is then sent to its end, so that speech which blurs part of a sound leaves no
     hole to see. In the cloud, windows of the class with at most `join_windows` others between
     them are one event.
+
+    While someone talks, `talk_threshold` and `talk_release` apply instead, where they are given.
+    Speech lowers every score, so one threshold for both would tell, by the events that go missing.
     """
 
-    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.5
-    release: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    threshold: _Probability = 0.5
+    release: _Probability = 0.5
     persistence: Annotated[int, Meta(ge=1, le=20)] = 1
     join_windows: Annotated[int, Meta(ge=0, le=120)] = 2
+    talk_threshold: _Probability | None = None
+    talk_release: _Probability | None = None
+
+    def levels(self, talk: bool) -> tuple[float, float]:
+        """The probabilities that keep a run going, and that fire it."""
+        threshold, release = self.threshold, self.release
+        if talk:
+            threshold = threshold if self.talk_threshold is None else self.talk_threshold
+            release = release if self.talk_release is None else self.talk_release
+        return min(release, threshold), threshold
 
 
 def class_bits(classes: int) -> Sets:
@@ -41,13 +58,13 @@ class Gate:
     """Probabilities (windows, classes) -> sets (windows,), always one window late.
 
     So a run is sent from the window before the one that fires it; any earlier part is lost.
-    No class has a say in another's runs.
+    No class has a say in another's runs. Column 0 is the probability that someone speaks.
     """
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._bits = bits = class_bits(len(rules))
-        levels = [(min(rule.release, rule.threshold), rule.threshold) for rule in rules]
-        self._levels = np.array(levels).T
+        self._levels = np.array([rule.levels(False) + rule.levels(True) for rule in rules]).T
+        self._talk_left = 0
         persistences = np.array([rule.persistence for rule in rules])
         self._needing = [int(bits @ (persistences == n + 1)) for n in range(persistences.max())]
         self._streaks = [0] * len(self._needing)  # the classes sure for 1, 2, ... windows in a row
@@ -56,7 +73,10 @@ class Gate:
 
     def push(self, probabilities: Floats, last: bool = False) -> Sets:
         sets = []
-        for running, sure in ((probabilities[:, None] >= self._levels) @ self._bits).tolist():
+        reached = ((probabilities[:, None] >= self._levels) @ self._bits).tolist()
+        for speech, masks in zip(probabilities[:, 0].tolist(), reached, strict=True):
+            self._talk_left = TALK_WINDOWS if speech >= 0.5 else max(self._talk_left - 1, 0)
+            running, sure = masks[2:] if self._talk_left else masks[:2]
             fired, self._firing = self._firing, self._firing & running
             if sure or self._streaks[0]:
                 self._streaks = [sure, *(sure & streak for streak in self._streaks[:-1])]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy import signal
+from scipy import interpolate, signal
 
 Wave = NDArray[np.float64]
 
@@ -179,9 +179,27 @@ def clicks(time: Wave, rate: int, rng: Generator) -> Wave:
 
 
 def static(time: Wave, rate: int, rng: Generator) -> Wave:
-    """Plain white to brown noise, which is not a tap or a vacuum cleaner however loud it is."""
+    """White to brown noise, which is no tap or vacuum cleaner, or wind, which is no siren."""
     pole = rng.choice([0, 0, 0.5, 0.9, 0.99])
-    return signal.lfilter([1], [1, -pole], rng.standard_normal(len(time)))
+    noise = signal.lfilter([1], [1, -pole], rng.standard_normal(len(time)))
+    return _howl(noise / noise.std(), time, rate, rng) if rng.random() < 0.6 else noise
+
+
+def _howl(noise: Wave, time: Wave, rate: int, rng: Generator) -> Wave:
+    """Gusts make the noise louder, and raise the breathy whistles of a few gaps."""
+
+    def wander(hz: float) -> Wave:
+        knots = np.arange(0, time[-1] + 2 / hz, 1 / hz)
+        return interpolate.CubicSpline(knots, rng.standard_normal(len(knots)))(time)
+
+    gust = wander(log_uniform(rng, 0.25, 1.2)) + rng.uniform(0.05, 0.25) * wander(5)
+    wave, sway = noise * log_uniform(rng, 0.03, 1.5), rng.uniform(0.03, 0.22)
+    for _ in range(rng.integers(1, 4)):
+        phase = 2 * np.pi * np.cumsum(log_uniform(rng, 300, 1500) * np.exp(sway * gust)) / rate
+        breath = log_uniform(rng, 8, 150)
+        whistle = wander(breath) * np.cos(phase) + wander(breath) * np.sin(phase)
+        wave += whistle * rng.uniform(0.3, 1)
+    return wave * np.exp(rng.uniform(0.1, 0.7) * gust)
 
 
 SYNTHESISERS: dict[str, tuple[Callable[[Wave, int, Generator], Wave], ...]] = {
@@ -194,7 +212,7 @@ SYNTHESISERS: dict[str, tuple[Callable[[Wave, int, Generator], Wave], ...]] = {
     "beep": (beeps,),
     "siren": (siren,),
     "door_knock": (knocks,),
-    "other": (music, music, hum, clicks, static, static),
+    "other": (music, music, hum, clicks, static, static, static),
 }
 """For a class, what makes its sounds from a clock and its rate, each as often as it is listed."""
 

@@ -1,4 +1,4 @@
-"""Raises a model's thresholds until held-out talk and backgrounds rarely set it off."""
+"""Raises thresholds until false events stay within their budgets."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -10,22 +10,12 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from earmuff.arrays import Floats
-from earmuff.bundle import Bundle, save_bundle
-from earmuff.pipeline.features import HOP_SECONDS
-from earmuff.pipeline.gate import OTHER, Rule
-from earmuff_data.datasets.classes import class_of
-from earmuff_data.datasets.corpus import Corpus
-from earmuff_evaluation.scenes.backgrounds import KINDS, TALK
-from earmuff_evaluation.trials import background_trials, clip_trials
-from earmuff_training.recipe import Calibration
+from earmuff.pipeline.gate import Rule
 
 _LEVELS = np.arange(-4, 8, 0.1)  # the thresholds to choose from, as logits
 _BLUR = 0.4
 _EVENT_WINDOWS = 10
 _PRIOR_CLIPS, _PRIOR_RECALL = 5, expit((5 - _LEVELS) / 2)
-_MOST_SOUNDS = 3000
-_CEILING_FOR_SOUNDS = 0.9  # some other sounds are too like a class for any useful threshold
-_NEVER_RAISED = "alarm"
 
 
 class Budget(NamedTuple):
@@ -35,40 +25,6 @@ class Budget(NamedTuple):
     allowed: float
     classes: Collection[int]
     ceiling: float = 1
-
-
-def calibrate(bundle: Bundle, held_out: Corpus, settings: Calibration) -> Bundle:
-    """Rewrite the bundle's rules. The smoke alarm's threshold stays as the recipe has it.
-
-    A class that came without a rule also gets a budget on all other sounds, since speech changes
-    which of them raise a false alarm.
-    """
-    manifest, labels = bundle.manifest, bundle.labels
-    others = [clip for clip in held_out.events if class_of(clip.label, labels) == OTHER]
-    others = others[:: len(others) // _MOST_SOUNDS + 1]
-    simulated = not any(response.label == "room" for response in held_out.responses)
-    quiet = Corpus(tuple(others), held_out.speech, held_out.responses)
-    backgrounds = background_trials(bundle, quiet, simulated_rooms=simulated)
-    loud = tuple(clip for clip in held_out.events if class_of(clip.label, labels) != OTHER)
-    sounds = clip_trials(bundle, Corpus(loud, held_out.speech, held_out.responses))
-    movable = [c for c, label in enumerate(labels) if label not in (OTHER, _NEVER_RAISED)]
-
-    def hourly(rate: float, *kinds: str) -> Budget:
-        some = [t.scores for t in backgrounds if t.case.condition.startswith(kinds)]
-        return Budget(some, rate * sum(map(len, some)) * HOP_SECONDS / 3600, movable)
-
-    new = [c for c in movable if labels[c] not in manifest.rules]
-    clips = [t.scores for t in backgrounds if not t.case.speaker]
-    budgets = [
-        hourly(settings.speech_alarms_per_hour, TALK),
-        hourly(settings.music_alarms_per_hour, "music"),
-        hourly(settings.background_alarms_per_hour, *(kind for kind in KINDS if kind != "music")),
-        Budget(clips, settings.false_alarm_share * len(clips) * len(new), new, _CEILING_FOR_SOUNDS),
-    ]
-    positives = [[t.scores for t in sounds if t.case.label == label] for label in labels]
-    rules = tighten([manifest.rule(label) for label in labels], budgets, positives)
-    named = dict(zip(labels[1:], rules[1:], strict=True))
-    return save_bundle(bundle.path, replace(manifest, rules=named), {})
 
 
 def tighten(

@@ -1,0 +1,1 @@
+"""Chooses a trained model's thresholds on held-out recordings."""

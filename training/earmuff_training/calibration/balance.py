@@ -1,0 +1,83 @@
+"""Makes a sound as likely to be sent in quiet as under speech, and for as long.
+
+Whoever knows that a dog is barking can tell speech from its missing or shorter codes. The threshold
+in talk is as low as false events allow, so it is the rule in quiet that has to give way.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import product
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from earmuff.bundle import MAX_CODES
+from earmuff.pipeline.gate import TALK_WINDOWS, Gate, Rule, class_bits
+from earmuff_evaluation.trials import Trial
+
+CONDITIONS = ("no_speech", "speech_-5_db", "speech_+5_db")
+_RISES = list(product(np.arange(0, 5.1, 0.5), np.arange(0, 6.1, 1)))  # of threshold and release
+_PRIOR_SOURCES = 10
+_PRICES = np.geomspace(0.01, 300, 60)
+
+Figures = NDArray[np.float64]
+
+
+def balance(
+    rules: Sequence[Rule],
+    labels: Sequence[str],
+    movable: Collection[int],
+    sounds: Sequence[Trial],
+    allowed: tuple[float, float],
+) -> list[Rule]:
+    """Give up the least recall at which speech under and over changes `allowed` shares."""
+    candidates = {c: [_risen(rules[c], *rise) for rise in _RISES] for c in movable}
+    played = {c: [trial for trial in sounds if trial.case.label == labels[c]] for c in movable}
+    own = {c: _figures(candidates[c], c, played[c]) for c in movable if played[c]}
+    if not own:
+        return list(rules)
+    typical = np.mean(list(own.values()), axis=0)
+    sources = np.array([len({trial.case.source for trial in played[c]}) for c in movable])
+    trust = (sources / (sources + _PRIOR_SOURCES))[:, None, None]
+    figures = trust * np.stack([own.get(c, typical) for c in movable]) + (1 - trust) * typical
+    recall = figures[..., 0]
+    leaks = np.maximum(np.abs(figures[..., 1:3]), np.abs(figures[..., 3:5])) / allowed
+    for price in _PRICES:
+        chosen = (np.log(recall + 0.01) - price * np.square(leaks).sum(axis=2)).argmax(axis=1)
+        if (leaks[np.arange(len(chosen)), chosen].mean(axis=0) <= 1).all():
+            break
+    best = {c: candidates[c][index] for c, index in zip(movable, chosen, strict=True)}
+    return [best.get(c, rule) for c, rule in enumerate(rules)]
+
+
+def _risen(rule: Rule, threshold: float, release: float) -> Rule:
+    risen = expit(logit([rule.threshold, rule.release]) + np.array([threshold, release])).round(4)
+    return replace(rule, threshold=float(risen[0]), release=float(risen.min()))
+
+
+def _figures(candidates: Sequence[Rule], column: int, trials: Sequence[Trial]) -> Figures:
+    """(candidates, 5): recall in quiet; then under and over, the share of sounds that speech hides;
+    and then by how much likelier it is to shorten a sound than to lengthen it.
+    """
+    quiet, *spoken = (
+        _windows_sent(candidates, column, [t for t in trials if t.case.condition == condition])
+        for condition in CONDITIONS
+    )
+    recall = (quiet > 0).mean(axis=0)
+    hidden = [recall - (sent > 0).mean(axis=0) for sent in spoken]
+    shortened = [np.sign(quiet[:, None] - sent).mean(axis=(0, 1)) for sent in spoken]
+    return np.stack([recall, *hidden, *shortened], axis=1)
+
+
+def _windows_sent(candidates: Sequence[Rule], column: int, trials: Sequence[Trial]) -> Figures:
+    """(trials, candidates). One gate tries many rules at once, as if each were a class."""
+    gap = ((0, TALK_WINDOWS), (0, 0))
+    pieces = [np.pad(trial.scores[:, [0, column]], gap) for trial in trials]
+    scores, starts = np.concatenate(pieces), np.cumsum([0, *map(len, pieces[:-1])])
+    sent = []
+    for first in range(0, len(candidates), MAX_CODES - 1):
+        rules = [Rule(), *candidates[first : first + MAX_CODES - 1]]
+        sets = Gate(rules).push(scores[:, [0] + [1] * (len(rules) - 1)], last=True)
+        sent.append((sets[:, None] & class_bits(len(rules))[1:]) > 0)
+    return np.add.reduceat(np.hstack(sent).astype(float), starts)
