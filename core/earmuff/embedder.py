@@ -14,6 +14,9 @@ from earmuff.pipeline.gate import OTHER, Gate, class_bits
 from earmuff.pipeline.rumble import remove_rumble
 from earmuff.text.names import plain_name
 
+HIDDEN = "hidden"
+"""The last output of a discrete encoder that can be taught: the vectors that its heads read."""
+
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 
 
@@ -50,9 +53,14 @@ class EncoderStream:
         self._history = np.zeros(settings.history_samples, np.float32)
         self._to_skip = manifest.delay_hops
         self._samples = 0
-        self._nothing = np.zeros((0, width), np.float32)
+        self._hidden = manifest.embedding_dim * (self._session.get_outputs()[-1].name == HIDDEN)
+        self._nothing = np.zeros((0, width), np.float32), np.zeros((0, self._hidden), np.float32)
 
     def push(self, audio: Audio, last: bool = False) -> Floats:
+        return self.hear(audio, last)[0]
+
+    def hear(self, audio: Audio, last: bool = False) -> tuple[Floats, Floats]:
+        """The outputs, and the hidden vectors: (windows, dim), or (windows, 0) if it has none."""
         self._samples += len(audio)
         if len(self._held):
             audio = np.concatenate([self._held, audio])
@@ -66,20 +74,25 @@ class EncoderStream:
         whole, batch = len(audio) - len(audio) % self._hop, _BATCH_HOPS * self._hop
         self._held = audio[whole:].copy()
         batches = [self._run(audio[i : min(i + batch, whole)]) for i in range(0, whole, batch)]
-        outputs = batches[0] if len(batches) == 1 else np.concatenate([self._nothing, *batches])
+        outputs, hidden = (
+            batches[0]
+            if len(batches) == 1
+            else map(np.concatenate, zip(self._nothing, *batches, strict=True))
+        )
         skip = min(self._to_skip, len(outputs))
         self._to_skip -= skip
-        return outputs[skip:]
+        return outputs[skip:], hidden[skip:]
 
-    def _run(self, audio: Audio) -> Floats:
+    def _run(self, audio: Audio) -> tuple[Floats, Floats]:
         settings = self._manifest.features
         features = log_mel(remove_rumble(audio, settings), settings, self._history)
         if len(self._history):
             self._history = np.concatenate([self._history, audio])[-len(self._history) :]
         inputs = {"features": features.reshape(self._shape), **self._states}
         outputs, *states = self._session.run(None, inputs)
+        hidden = states.pop() if self._hidden else outputs[:, :0]
         self._states = dict(zip(self._states, states, strict=True))
-        return outputs
+        return outputs, hidden
 
 
 class Coder:

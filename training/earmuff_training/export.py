@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from earmuff.bundle import CLASSIFIER, ENCODER, WEIGHTS, Bundle, Manifest, save_bundle
-from earmuff.embedder import EncoderStream
+from earmuff.embedder import HIDDEN, EncoderStream
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.features import log_mel
@@ -32,7 +32,8 @@ class _Device(nn.Module):
 
     def forward(self, features: Tensor, states: list[Tensor]) -> tuple[Tensor, ...]:
         embeddings, *states = self.networks.encoder.step(features, *states)
-        return self.networks.device_outputs(embeddings), *states
+        hidden = [] if self.networks.detector is None else [embeddings]
+        return self.networks.device_outputs(embeddings), *states, *hidden
 
 
 class _Cloud(nn.Module):
@@ -71,7 +72,7 @@ def export_bundle(
             _Device(networks),
             (torch.zeros(3, *encoder.hop_shape), states),
             ["features", *names],
-            ["outputs", *(f"next_{name}" for name in names)],
+            ["outputs", *(f"next_{name}" for name in names), *([HIDDEN] if discrete else [])],
         ),
         CLASSIFIER: _to_onnx(_Cloud(networks), (codes,), ["codes"], ["scores"]),
         WEIGHTS: safetensors.torch.save(weights),
@@ -108,7 +109,8 @@ def parity_gap(networks: Networks, bundle: Bundle, codes: Tensor) -> float:
     noise = np.random.default_rng(0).standard_normal(20 * settings.hop_samples, np.float32)
     audio = noise * np.sin(np.linspace(0, 20, len(noise), dtype=np.float32)) ** 8 * 0.1
     stream = EncoderStream(bundle)
-    streamed = np.concatenate([stream.push(piece) for piece in np.array_split(audio, 5)])
+    pieces = [stream.hear(piece) for piece in np.array_split(audio, 5)]
+    streamed, hidden = map(np.concatenate, zip(*pieces, strict=True))
     whole = networks.encoder(
         torch.from_numpy(log_mel(remove_rumble(audio, settings), settings))[None]
     )[0]
@@ -116,6 +118,8 @@ def parity_gap(networks: Networks, bundle: Bundle, codes: Tensor) -> float:
         (streamed, networks.device_outputs(whole).numpy()[: len(streamed)]),
         (class_scores(bundle, codes.numpy()), networks.cloud_outputs(codes).numpy()),
     ]
+    if hidden.size:
+        pairs.append((hidden, whole.numpy()[: len(hidden)]))
     return max(float(np.abs(a - b).max() / max(np.abs(b).max(), 1)) for a, b in pairs)
 
 
