@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmuff.pipeline.gate import Gate, Rule
+from earmuff.pipeline.gate import TALK_WINDOWS, Gate, Rule
 
 
 def codes(rule, probabilities):
@@ -56,3 +56,9 @@ def test_no_class_has_a_say_in_anothers_windows(seed):
     for column in (1, 17, 31):
         together = "".join(map(str, sets >> (column - 1) & 1))
         assert together == codes(rules[column], rows[:, column])
+
+
+def test_the_rule_for_talk_lasts_through_a_pause_and_no_longer():
+    rows = np.array([[0, 0.6]] * 2 + [[1, 0.6]] + [[0, 0.6]] * (TALK_WINDOWS + 1), "f4")
+    sets = Gate([Rule(), Rule(0.9, 0.7, talk_threshold=0.5)]).push(rows, last=True)
+    assert sets.tolist() == [0, 0] + [1] * TALK_WINDOWS + [0, 0]

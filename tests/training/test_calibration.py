@@ -1,6 +1,12 @@
+from itertools import chain
+
 import numpy as np
+from scipy.special import expit
 
 from earmuff.pipeline.gate import Gate, Rule
+from earmuff_evaluation.scenes.cases import Case
+from earmuff_evaluation.trials import Trial
+from earmuff_training.calibration.balance import CONDITIONS, balance
 from earmuff_training.calibration.budgets import Budget, tighten
 
 RULES = [Rule()] * 3
@@ -35,3 +41,28 @@ def test_the_class_that_loses_least_recall_pays():
 def test_a_blip_shorter_than_the_persistence_costs_nothing():
     rules = [Rule(persistence=2)] * 3
     assert tighten(rules, [Budget([blips(1, 0.9, 0.9, 0.9)], 1, [1])], [[]] * 3) == rules
+
+
+def test_balancing_sends_a_sound_about_as_often_in_quiet_as_under_speech():
+    peaks, labels = np.random.default_rng(0).normal(2, 2, 200), ["other", "dog", "alarm"]
+    trials = {
+        condition: [
+            Trial(Case(condition, "dog", str(n)), scores, scores > 1, {})
+            for n, peak in enumerate(peaks)
+            for scores in [np.array([[masking > 0, expit(peak - masking), 0]] * 4, "f4")]
+        ]
+        for condition, masking in zip(CONDITIONS, (0, 1, 2), strict=True)
+    }
+
+    def gaps(rules):
+        quiet, *spoken = (
+            np.mean([events(rules, trial.scores) > 0 for trial in some]) for some in trials.values()
+        )
+        return quiet - np.array(spoken)
+
+    before, sounds = [Rule(talk_threshold=0.5, talk_release=0.5)] * 3, [*chain(*trials.values())]
+    after = balance(before, labels, [1], sounds, (0.05, 0.25))
+    assert (gaps(before) > (0.1, 0.25)).all()
+    assert (np.abs(gaps(after)) <= (0.05, 0.25)).all()
+    assert (after[1].levels(talk=True), after[2]) == (before[1].levels(talk=True), before[2])
+    assert balance(before, labels, [1], sounds, (1, 1))[1].threshold == 0.5

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from math import ceil
 from typing import NamedTuple, get_args
 
@@ -22,6 +23,7 @@ from earmuff_training.recipe import Recipe
 _LANES = 16
 _KINDS = get_args(Kind)
 _VALIDATION_STEPS = 16
+_ECHO_STEPS = 64  # between a batch and its echo
 _NOISE_REUSE = 4  # against other stems'
 
 
@@ -44,12 +46,8 @@ class _Batches(Dataset):
         self._recipe, self._epoch = recipe, -1
         self._stems: dict[tuple[int, ...], Stem] = {}
         data, scenes = recipe.data, recipe.augmentation.scenes
-        count = (
-            recipe.schedule.batch_size
-            * (1 - data.paired_share / 2)
-            * recipe.schedule.steps_per_epoch
-            / _LANES
-        )
+        self.steps = ceil(recipe.schedule.steps_per_epoch / recipe.schedule.echoes)
+        count = recipe.schedule.batch_size * (1 - data.paired_share / 2) * self.steps / _LANES
         draws = {
             "event": data.class_share * (1 + scenes.second_class_share),
             "other": data.other_share + scenes.more_others * (data.class_share + data.other_share),
@@ -59,18 +57,15 @@ class _Batches(Dataset):
         uses = recipe.augmentation.mining.uses
         self._sizes = {kind: max(ceil(count * share / uses), 1) for kind, share in draws.items()}
 
-    def __getitem__(self, step: Step) -> tuple[Batch, Tensor]:
-        """The batch, and (scenes, windows, 2): the stem to blame for a false event, or -1."""
+    def __getitem__(self, step: Step) -> tuple[list[np.ndarray], int]:
+        """For `_as_batch`. Arrays leave a worker in one write, and tensors in several exchanges."""
         rng = np.random.default_rng([self._recipe.seed, 0, step.epoch, step.number])
         data, half = self._recipe.data, self._recipe.schedule.batch_size // 2
         pairs = max(round(half * data.paired_share), 1)
         twins = [self._scenes(step, (False, True), rng) for _ in range(pairs)]
         lone = [self._scenes(step, (n % 2 == 1,), rng)[0] for n in range(2 * (half - pairs))]
         scenes = [*(quiet for quiet, _ in twins), *(spoken for _, spoken in twins), *lone]
-        features, labels, speech, names, taught, blame = (
-            torch.from_numpy(np.stack(part)) for part in zip(*scenes, strict=True)
-        )
-        return Batch(features, labels, speech, names, taught, pairs), blame
+        return [np.stack(part) for part in zip(*scenes, strict=True)], pairs
 
     def _scenes(
         self, step: Step, versions: Sequence[bool], rng: np.random.Generator
@@ -95,7 +90,7 @@ class _Batches(Dataset):
             self._epoch, self._stems = step.epoch, {}
         size, code = self._sizes[kind], _KINDS.index(kind)
         # The stems in use slide through the epoch, which spreads the work of making them.
-        first = size * step.number // self._recipe.schedule.steps_per_epoch
+        first = size * step.number // self.steps
         key = code, step.number % _LANES, first + int(rng.integers(max(size // 5, 4)))
         if key not in self._stems:
             own = np.random.default_rng([self._recipe.seed, 1, step.epoch, *key])
@@ -104,6 +99,12 @@ class _Batches(Dataset):
             seed = own.choice(mined) if own.random() < share else own.integers(2**63)
             self._stems[key] = self.make_stem(kind, int(seed), own)
         return self._stems[key]
+
+
+def _as_batch(parts: list[np.ndarray], pairs: int) -> tuple[Batch, Tensor]:
+    """The batch, and (scenes, windows, 2): the stem to blame for a false event, or -1."""
+    features, labels, speech, names, taught, blame = map(torch.from_numpy, parts)
+    return Batch(features, labels, speech, names, taught, pairs), blame
 
 
 class Mixer(Source):
@@ -125,7 +126,7 @@ class Mixer(Source):
             batches.make_stem.labels,
             batches.make_stem.dataset_labels,
         )
-        self.steps_per_epoch = recipe.schedule.steps_per_epoch
+        self.steps_per_epoch, self._new_steps = recipe.schedule.steps_per_epoch, batches.steps
         self.fingerprint = fingerprint(corpus.events + corpus.speech)
         self.busy_cores = workers
         self._steps: list[Step] = []
@@ -138,17 +139,27 @@ class Mixer(Source):
             collate_fn=tuple,
             worker_init_fn=_one_thread,
             generator=torch.Generator(),  # or starting workers would draw from the networks' own
-            prefetch_factor=_LANES if workers else None,
+            prefetch_factor=_ECHO_STEPS // workers if workers else None,
             persistent_workers=workers > 0,
             multiprocessing_context="spawn" if workers else None,
         )
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         returning, self._mined = tuple(self._mined), {}
-        self._steps[:] = (Step(epoch, n, returning) for n in range(self.steps_per_epoch))
-        for batch, blame in self._loader:
+        self._steps[:] = (Step(epoch, n, returning) for n in range(self._new_steps))
+        for batch, blame in islice(self._echoed(), self.steps_per_epoch):
             self._blame = blame
             yield batch
+
+    def _echoed(self) -> Iterator[tuple[Batch, Tensor]]:
+        """A stretch of new batches, and then the same again."""
+        stretch = []
+        for number, mixed in enumerate(self._loader, 1):
+            stretch.append(_as_batch(*mixed))
+            yield stretch[-1]
+            if number % _ECHO_STEPS == 0 or number == self._new_steps:
+                yield from stretch * (self._recipe.schedule.echoes - 1)
+                stretch = []
 
     def validation(self) -> Sequence[Batch]:
         return self._validation
@@ -170,7 +181,7 @@ class Mixer(Source):
             return []
         batches = _Batches(self._recipe, self._held_out)
         steps = min(_VALIDATION_STEPS, self.steps_per_epoch)
-        return [batches[Step(0, number)][0] for number in range(steps)]
+        return [_as_batch(*batches[Step(0, number)])[0] for number in range(steps)]
 
 
 def mixing_workers(device: torch.device) -> int:
