@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from earmuff.bundle import AUDIT, SHIPPED
-from earmuff_attacker.audit.results import Audit
-from earmuff_attacker.report.summary import summary
+from earmuff.report.results import Audit
+from earmuff.report.summary import summary
 
 PAGE = Path(__file__).parent.parent / "docs" / "privacy.md"
 FIGURES = re.compile(r"(<!-- The audit's output.*?-->\n).*?(<!-- End of the audit's output)", re.S)

@@ -13,14 +13,14 @@ from earmuff.bundle import load_bundle, save_bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
+from earmuff.report.summary import summary
 from earmuff.verdict import read_verdict
 from earmuff_attacker.audit import protocol, rates, scenes
 from earmuff_attacker.audit import run as auditing
 from earmuff_attacker.audit.measure import measure
 from earmuff_attacker.audit.playback import Target, observe
 from earmuff_attacker.audit.run import measure_leaks, run_audit
-from earmuff_attacker.report import page as report
-from earmuff_attacker.report.summary import summary
+from earmuff_attacker.report import files as report
 from earmuff_cli.main import main
 from earmuff_data.datasets.corpus import Corpus
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import msgspec
 from tools.tones import tone_bundle
 
+from earmuff.report.results import Audit
+from earmuff.report.summary import summary
 from earmuff.verdict import read_verdict
-from earmuff_attacker.audit.results import Audit
 from earmuff_attacker.intercept.train import read_traffic
-from earmuff_attacker.report.summary import summary
 
 HERE = Path(__file__).parent
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from earmuff.report.results import Finding
 from earmuff.verdict import SPANS, at_worst, in_100
 from earmuff_attacker.audit.groups import grouped
-from earmuff_attacker.audit.results import Finding
 from earmuff_attacker.audit.scenes import Topic, topics
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from earmuff.report.results import Finding, Leak, Status, TalkEvents
 from earmuff.verdict import SPANS
 from earmuff_attacker.audit.protocol import Limit
-from earmuff_attacker.audit.results import Finding, Leak, Status, TalkEvents
 from earmuff_attacker.audit.scenes import Topic, topics
 
 _MORE = "audit on more speakers and recordings"

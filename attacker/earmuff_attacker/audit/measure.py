@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from earmuff.report.results import Leak
 from earmuff_attacker.audit import scoring
 from earmuff_attacker.audit.attackers import attackers
 from earmuff_attacker.audit.playback import Observations, Question, Target
 from earmuff_attacker.audit.protocol import MOST_REPEATS, SPAN_SECONDS, Size
-from earmuff_attacker.audit.results import Leak
 from earmuff_attacker.audit.sample import Sample, gather
 from earmuff_attacker.audit.scenes import topics
 from earmuff_attacker.audit.workers import in_threads

@@ -10,12 +10,12 @@ from scipy.special import gammaincinv
 from earmuff.bundle import Bundle
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import class_bits
+from earmuff.report.results import Rate, TalkEvents
 from earmuff_attacker.audit.groups import grouped
 from earmuff_attacker.audit.judgement import status
 from earmuff_attacker.audit.measure import shares
 from earmuff_attacker.audit.playback import Observation
 from earmuff_attacker.audit.protocol import MOST_REPEATS, Limit
-from earmuff_attacker.audit.results import Rate, TalkEvents
 from earmuff_attacker.audit.scenes import Topic
 from earmuff_evaluation.intervals import bootstrap
 

@@ -6,6 +6,7 @@ from earmuff.bundle import Bundle, Model, load_bundle
 from earmuff.embedder import stream_degradation
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation, Method
+from earmuff.report.results import Audit, Data, Finding, Leak, TalkEvents
 from earmuff.verdict import SPANS
 from earmuff_attacker.audit import judgement, rates, scenes
 from earmuff_attacker.audit.folds import recording
@@ -13,7 +14,6 @@ from earmuff_attacker.audit.headline import headline
 from earmuff_attacker.audit.measure import measure
 from earmuff_attacker.audit.playback import Target, observe
 from earmuff_attacker.audit.protocol import CONTROL, FULL, LEAST_SPEAKERS, Size
-from earmuff_attacker.audit.results import Audit, Data, Finding, Leak, TalkEvents
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import held_out, trained_on
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
+from earmuff.report.results import FALSE_POSITIVE_RATES
 from earmuff_attacker.audit.attackers import Attacker
 from earmuff_attacker.audit.sample import Indices, Sample, Scores
 from earmuff_evaluation.intervals import Estimate, Weights, bootstrap
 
-FALSE_POSITIVE_RATES = np.union1d([0.002, 0.005, 0.01, 0.02], np.linspace(0, 1, 21))
 _WATCHES = 1200
 
 

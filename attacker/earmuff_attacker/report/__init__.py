@@ -1,5 +1,5 @@
-"""An audit for people to read."""
+"""Where an audit is saved."""
 
-from earmuff_attacker.report.page import save_audit
+from earmuff_attacker.report.files import save_audit
 
 __all__ = ["save_audit"]

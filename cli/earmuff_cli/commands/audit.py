@@ -45,10 +45,10 @@ def command(
 ) -> None:
     """Measure what fresh attackers learn about speech from a model's codes."""
     from earmuff.bundle import load_bundle
+    from earmuff.report.summary import summary
     from earmuff_attacker.audit import protocol
     from earmuff_attacker.audit.run import run_audit
-    from earmuff_attacker.report.page import default_folder, encode_audit, save_audit
-    from earmuff_attacker.report.summary import summary
+    from earmuff_attacker.report.files import default_folder, encode_audit, save_audit
     from earmuff_data.datasets.corpus import load_corpus
 
     started, bundle = time.monotonic(), load_bundle(model)

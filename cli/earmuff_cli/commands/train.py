@@ -41,10 +41,10 @@ def command(
     import shlex
 
     from earmuff.pipeline.gate import Rule
+    from earmuff.report.summary import summary
     from earmuff_attacker.audit.protocol import FULL, QUICK
     from earmuff_attacker.audit.run import run_audit
-    from earmuff_attacker.report.page import save_audit
-    from earmuff_attacker.report.summary import summary
+    from earmuff_attacker.report.files import save_audit
     from earmuff_data.datasets.corpus import load_corpus
     from earmuff_training.own_sounds import with_own_sounds
     from earmuff_training.plugins import plugin

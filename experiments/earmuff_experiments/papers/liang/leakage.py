@@ -11,11 +11,11 @@ from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import POWER_FLOOR, Features, mel_power
+from earmuff.report.results import Leak
+from earmuff.report.summary import figure
 from earmuff_attacker.audit.measure import measure
 from earmuff_attacker.audit.playback import Target, observe
 from earmuff_attacker.audit.protocol import Size
-from earmuff_attacker.audit.results import Leak
-from earmuff_attacker.report.summary import figure
 from earmuff_data.datasets.corpus import Corpus, fingerprint
 from earmuff_data.scenes.scene import Scene
 from earmuff_experiments.papers.journal import Journal

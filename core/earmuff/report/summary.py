@@ -1,14 +1,24 @@
 """An audit in words, and as the Markdown tables that docs/privacy.md holds."""
 
+from earmuff.report.results import RUNS, Audit, Finding, Leak, Rate, TalkEvents
 from earmuff.text.tables import table
 from earmuff.verdict import SPANS
-from earmuff_attacker.audit.results import RUNS, Audit, Finding, Leak, Rate, TalkEvents
 
 _CLASSES_NAMED = 3
+_VERDICTS = {
+    "passed": "{} passed its privacy audit",
+    "failed": "{} did not pass its privacy audit",
+    "inconclusive": "The privacy audit of {} is inconclusive",
+}
 
 
 def verdict(audit: Audit) -> str:
-    return f"{audit.model} {'passed' if audit.passed else 'did not pass'} its privacy audit"
+    return _VERDICTS[audit.outcome].format(audit.model)
+
+
+def findings(audit: Audit) -> str:
+    """The headline without its last sentence on why it did not pass, which is listed apart."""
+    return audit.headline.partition("It did not pass: ")[0].strip()
 
 
 def provenance(audit: Audit) -> str:
@@ -45,7 +55,7 @@ def leak_rows(audit: Audit) -> list[dict[str, str]]:
     ]
 
 
-def talk_rows(audit: Audit, classes: int | None = _CLASSES_NAMED) -> list[dict[str, str]]:
+def talk_rows(audit: Audit) -> list[dict[str, str]]:
     """Events an hour, for the voices that have a limit or raised any."""
 
     def line(row: TalkEvents) -> dict[str, str]:
@@ -53,9 +63,9 @@ def talk_rows(audit: Audit, classes: int | None = _CLASSES_NAMED) -> list[dict[s
             "events an hour from": row.title,
             "voices": row.voices,
             "hours (distinct)": f"{row.hours:.1f} ({row.distinct_hours:.1f})",
-            **{RUNS[run]: _rate(rate) for run, rate in row.runs.items()},
+            **{RUNS[run]: rate(one) for run, one in row.runs.items()},
             "limit": f"{row.limit:g} {row.status}" if row.limit else "",
-            "share of the events": shares(row.classes, classes),
+            "share of the events": shares(row.classes, _CLASSES_NAMED),
         }
 
     return [line(row) for row in audit.talk_events if row.limit or row.worst]
@@ -65,8 +75,8 @@ def shares(classes: dict[str, float], most: int | None = None) -> str:
     return ", ".join(f"{name} {share:.0%}" for name, share in list(classes.items())[:most])
 
 
-def _rate(rate: Rate) -> str:
-    return f"{rate.events_an_hour:.2f} ({rate.low:.1f} to {rate.high:.1f})"
+def rate(one: Rate) -> str:
+    return f"{one.events_an_hour:.2f} ({one.low:.1f} to {one.high:.1f})"
 
 
 def summary(audit: Audit) -> str:
@@ -76,7 +86,7 @@ def summary(audit: Audit) -> str:
     )
     reasons = [*audit.failures, *(f"not measured: {what}" for what in audit.unmeasured)]
     parts = [
-        f"{verdict(audit)}. {audit.headline}",
+        f"{verdict(audit)}. {findings(audit)}",
         provenance(audit),
         table(talk_rows(audit)),
         legend,

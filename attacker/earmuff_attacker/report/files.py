@@ -1,20 +1,15 @@
 """Writes an audit: `audit.json` for programs, and one self-contained page for people."""
 
-from importlib import resources
 from pathlib import Path
 
-import jinja2
 import msgspec
 from msgspec.structs import replace
 from platformdirs import user_cache_path
 
 from earmuff.bundle import AUDIT, SHIPPED, Bundle
 from earmuff.errors import EarmuffError
-from earmuff.verdict import SPANS
-from earmuff_attacker.audit.groups import grouped
-from earmuff_attacker.audit.results import RUNS, Audit
-from earmuff_attacker.audit.scoring import FALSE_POSITIVE_RATES
-from earmuff_attacker.report import summary
+from earmuff.report.page import render_page
+from earmuff.report.results import Audit, read_audit
 
 PAGE = "audit.html"
 
@@ -28,11 +23,8 @@ def default_folder(bundle: Bundle, quick: bool) -> Path:
 
 
 def _has_full_audit(bundle: Bundle) -> bool:
-    try:
-        audit = msgspec.json.decode((bundle.path / AUDIT).read_bytes(), type=Audit)
-    except (OSError, msgspec.DecodeError):
-        return False
-    return audit.encoder_hash == bundle.encoder_hash and not audit.quick
+    audit = read_audit(bundle)
+    return audit is not None and not audit.quick
 
 
 def encode_audit(audit: Audit) -> bytes:
@@ -42,27 +34,6 @@ def encode_audit(audit: Audit) -> bytes:
         for row in audit.rows
     ]
     return msgspec.json.encode(replace(audit, rows=rows))
-
-
-def render_page(audit: Audit) -> str:
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.from_string(template).render(
-        audit=audit,
-        topics=grouped(audit.rows, lambda row: row.topic),
-        summary=summary,
-        points=_points,
-        RUNS=RUNS,
-        SPANS=SPANS,
-    )
-
-
-def _points(roc: tuple[float, ...]) -> str:
-    """A curve in an SVG square of side 100."""
-    corners = zip([0, *FALSE_POSITIVE_RATES], [0, *roc], strict=True)
-    return " ".join(f"{100 * x:.3g},{100 * (1 - y):.3g}" for x, y in corners)
 
 
 def save_audit(audit: Audit, folder: Path) -> Path:

@@ -2,13 +2,19 @@
 
 from typing import Literal
 
+import msgspec
+import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from earmuff.verdict import AUDIT_VERSION
+from earmuff.bundle import AUDIT, Bundle
+from earmuff.verdict import AUDIT_VERSION, read_verdict
 
 RUNS = {"degraded": "degradation on", "undegraded": "degradation off", "control": "control"}
 Status = Literal["kept", "exceeded", "inconclusive", ""]
 """Empty where there is no limit."""
+FALSE_POSITIVE_RATES = np.union1d([0.002, 0.005, 0.01, 0.02], np.linspace(0, 1, 21))
+"""Where a `roc` has its points."""
 
 
 class Leak(Struct, frozen=True, omit_defaults=True):
@@ -133,3 +139,30 @@ class Audit(Struct, frozen=True, kw_only=True):
     @property
     def runs(self) -> list[str]:
         return [run for run in RUNS if any(run in row.runs for row in self.rows)]
+
+    @property
+    def outcome(self) -> Literal["passed", "failed", "inconclusive"]:
+        """One that did not pass has failed only if it showed a leak."""
+        if self.passed:
+            return "passed"
+        statuses = [row.status for row in self.rows] + [row.status for row in self.talk_events]
+        return "failed" if "exceeded" in statuses else "inconclusive"
+
+
+def read_audit(bundle: Bundle) -> Audit | None:
+    """The bundle's own audit, if it has a whole one that was made for its encoder."""
+    try:
+        audit = msgspec.json.decode((bundle.path / AUDIT).read_bytes(), type=Audit)
+    except (OSError, msgspec.DecodeError):
+        return None
+    if audit.encoder_hash != bundle.encoder_hash:
+        return None
+    if audit.format_version == 1:  # whose limits bound the estimates alone
+        rows = [
+            replace(row, status="exceeded" if row.worst > row.limit else "kept")
+            if row.limit
+            else row
+            for row in audit.rows
+        ]
+        return replace(audit, rows=rows, headline=read_verdict(bundle).headline)
+    return audit

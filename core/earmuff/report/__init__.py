@@ -1,0 +1,1 @@
+"""An audit's findings: as data, in words, and as a page."""
