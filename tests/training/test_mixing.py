@@ -85,9 +85,3 @@ def test_a_measured_room_is_used(tmp_path):
     click = np.ones(1, "f4")
     heard = np.abs(Propagation(rooms, [response], 16000)(click, np.random.default_rng(0)))
     assert heard[2000:].argmax() + 2000 - heard[:2000].argmax() == pytest.approx(4000, abs=2)
-
-
-def test_an_echoed_batch_serves_that_many_steps(tiny, toy):
-    recipe = tiny(schedule={"steps_per_epoch": 5, "echoes": 2, "batch_size": 2})
-    heard = [batch.features for batch in Mixer(recipe, toy.split("train")).batches(0)]
-    assert [[torch.equal(a, b) for b in heard].index(True) for a in heard] == [0, 1, 2, 0, 1]

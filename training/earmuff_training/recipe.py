@@ -77,14 +77,10 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
-    """`patience_epochs` stops training once D's validation loss has not risen for that long.
-
-    Each mixed batch serves `echoes` steps, which spares the cores that mix.
-    """
+    """`patience_epochs` stops training once D's validation loss has not risen for that long."""
 
     epochs: Count = 20
     steps_per_epoch: Count = 250
-    echoes: Annotated[int, Meta(ge=1, le=16)] = 1
     batch_size: Annotated[int, Meta(ge=2, le=4096)] = 32
     optimiser: Literal["muon", "adamw", "sgd"] = "adamw"
     learning_rate: Annotated[float, Meta(gt=0)] = 0.003

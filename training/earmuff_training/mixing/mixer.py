@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from math import ceil
 from typing import NamedTuple, get_args
 
@@ -23,7 +22,6 @@ from earmuff_training.recipe import Recipe
 _LANES = 16
 _KINDS = get_args(Kind)
 _VALIDATION_STEPS = 16
-_ECHO_STEPS = 64  # between a batch and its echo
 _NOISE_REUSE = 4  # against other stems'
 
 
@@ -46,8 +44,8 @@ class _Batches(Dataset):
         self._recipe, self._epoch = recipe, -1
         self._stems: dict[tuple[int, ...], Stem] = {}
         data, scenes = recipe.data, recipe.augmentation.scenes
-        self.steps = ceil(recipe.schedule.steps_per_epoch / recipe.schedule.echoes)
-        count = recipe.schedule.batch_size * (1 - data.paired_share / 2) * self.steps / _LANES
+        self._steps = recipe.schedule.steps_per_epoch
+        count = recipe.schedule.batch_size * (1 - data.paired_share / 2) * self._steps / _LANES
         draws = {
             "event": data.class_share * (1 + scenes.second_class_share),
             "other": data.other_share + scenes.more_others * (data.class_share + data.other_share),
@@ -90,7 +88,7 @@ class _Batches(Dataset):
             self._epoch, self._stems = step.epoch, {}
         size, code = self._sizes[kind], _KINDS.index(kind)
         # The stems in use slide through the epoch, which spreads the work of making them.
-        first = size * step.number // self.steps
+        first = size * step.number // self._steps
         key = code, step.number % _LANES, first + int(rng.integers(max(size // 5, 4)))
         if key not in self._stems:
             own = np.random.default_rng([self._recipe.seed, 1, step.epoch, *key])
@@ -126,7 +124,7 @@ class Mixer(Source):
             batches.make_stem.labels,
             batches.make_stem.dataset_labels,
         )
-        self.steps_per_epoch, self._new_steps = recipe.schedule.steps_per_epoch, batches.steps
+        self.steps_per_epoch = recipe.schedule.steps_per_epoch
         self.fingerprint = fingerprint(corpus.events + corpus.speech)
         self.busy_cores = workers
         self._steps: list[Step] = []
@@ -139,27 +137,17 @@ class Mixer(Source):
             collate_fn=tuple,
             worker_init_fn=_one_thread,
             generator=torch.Generator(),  # or starting workers would draw from the networks' own
-            prefetch_factor=_ECHO_STEPS // workers if workers else None,
+            prefetch_factor=_LANES if workers else None,
             persistent_workers=workers > 0,
             multiprocessing_context="spawn" if workers else None,
         )
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         returning, self._mined = tuple(self._mined), {}
-        self._steps[:] = (Step(epoch, n, returning) for n in range(self._new_steps))
-        for batch, blame in islice(self._echoed(), self.steps_per_epoch):
-            self._blame = blame
+        self._steps[:] = (Step(epoch, n, returning) for n in range(self.steps_per_epoch))
+        for mixed in self._loader:
+            batch, self._blame = _as_batch(*mixed)
             yield batch
-
-    def _echoed(self) -> Iterator[tuple[Batch, Tensor]]:
-        """A stretch of new batches, and then the same again."""
-        stretch = []
-        for number, mixed in enumerate(self._loader, 1):
-            stretch.append(_as_batch(*mixed))
-            yield stretch[-1]
-            if number % _ECHO_STEPS == 0 or number == self._new_steps:
-                yield from stretch * (self._recipe.schedule.echoes - 1)
-                stretch = []
 
     def validation(self) -> Sequence[Batch]:
         return self._validation
