@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -51,3 +52,15 @@ settings = click.option(
     metavar="KEY=VALUE",
     help="Change a setting of the recipe, in TOML: schedule.epochs=5.",
 )
+
+
+def running_device(command: Callable[..., None]) -> Callable[..., None]:
+    """How to find a device that runs on this machine."""
+    name = click.option("--name", help="Ask only this source.  [default: all that run]")
+    folder = click.option(
+        "--state-dir",
+        type=click.Path(path_type=Path, readable=False),
+        envvar="EARMUFF_DEVICE_STATE_DIR",
+        help="The running device's.  [default: ~/.local/state/earmuff/spool]",
+    )
+    return name(folder(command))

@@ -7,14 +7,13 @@ from typing import Any
 
 import click
 
-from earmuff.arrays import Codes
 from earmuff.audio.files import read_blocks
 from earmuff.audio.folders import find_audio
 from earmuff.audio.pcm import Pcm
 from earmuff.bundle import Bundle
-from earmuff.embedder import Embedder
+from earmuff.embedder import Embedder, Heard
 from earmuff.errors import EarmuffError
-from earmuff.offline import stream_codes
+from earmuff.offline import stream_heard
 from earmuff.pipeline.degradation import Method
 
 Json = dict[str, Any]
@@ -27,8 +26,8 @@ def print_rows(
     only: list[str] | None,
     channel: int | None,
     raw: str | None,
-    rows: Callable[[Iterator[Codes]], Iterable[Json]],
-    as_text: Callable[[Json], str] | None,
+    rows: Callable[[Iterator[Heard]], Iterable[Json]],
+    as_text: Callable[[Json, str], str] | None,
 ) -> None:
     """Print the `rows` of each file's codes, as JSON unless `as_text`. Exits 1 if a file failed."""
     Embedder(bundle, degrade, only=only)  # a faulty setting is reported once, not for every file
@@ -37,8 +36,8 @@ def print_rows(
         shown, empty = click.format_filename(file), True
         blocks = read_blocks(file, bundle.sample_rate, channel, pcm)
         try:
-            for row in rows(_flushing(stream_codes(bundle, blocks, degrade, only))):
-                print(f"{as_text(row)}  {shown}" if as_text else json.dumps({"file": file, **row}))
+            for row in rows(_flushing(stream_heard(bundle, blocks, degrade, only))):
+                print(as_text(row, shown) if as_text else json.dumps({"file": file, **row}))
                 empty = False
         except EarmuffError as error:
             sys.stdout.flush()
@@ -52,8 +51,8 @@ def print_rows(
         sys.exit(1)
 
 
-def _flushing(batches: Iterable[Codes]) -> Iterator[Codes]:
+def _flushing(batches: Iterable[Heard]) -> Iterator[Heard]:
     """Show what is known before waiting for more audio, which may be live."""
-    for codes in batches:
-        yield codes
+    for batch in batches:
+        yield batch
         sys.stdout.flush()

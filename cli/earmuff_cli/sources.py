@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -51,9 +52,13 @@ def _one_kind(source: Options) -> Options:
     return source
 
 
-def to_settings(sources: Sequence[Options]) -> list["Settings"]:
+def state_folder(given: Path | None) -> Path:
     from platformdirs import user_state_path
 
+    return (given or user_state_path("earmuff") / "spool").expanduser()
+
+
+def to_settings(sources: Sequence[Options]) -> list["Settings"]:
     from earmuff.audio.pcm import Pcm
     from earmuff.bundle import load_bundle
     from earmuff_device.link.connection import choose_link
@@ -64,7 +69,7 @@ def to_settings(sources: Sequence[Options]) -> list["Settings"]:
         Settings(
             link=choose_link(source.get("cloud"), source["name"], source["enrollment"]),
             bundle=load(source["model"]),
-            state_dir=(source["state_dir"] or user_state_path("earmuff") / "spool").expanduser(),
+            state_dir=state_folder(source["state_dir"]),
             mic=source["mic"],
             camera=source["camera"] and source["camera"].strip(),
             files=source["file"] or (),

@@ -1,13 +1,15 @@
-"""Prometheus metrics. None has a label that a device chooses, so their number is bounded."""
+"""Prometheus metrics. Their number is bounded, whatever devices bring."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_MOST_CLASSES = 1024
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
+        self._classes: set[str] = set()
         ProcessCollector(registry=registry)
         self.streams = Gauge("earmuff_streams", "Open device streams", registry=registry)
         self.refusals = Counter(
@@ -35,3 +37,9 @@ class Metrics:
             ["kind", "receiver"],
             registry=registry,
         )
+
+    def count_event(self, label: str) -> None:
+        """Past so many classes, new ones count as `other`."""
+        if len(self._classes) < _MOST_CLASSES:
+            self._classes.add(label)
+        self.events.labels(label if label in self._classes else "other").inc()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from earmuff_cloud.ingest.models import Model
 from earmuff_cloud.ingest.streams import Streams
+from earmuff_cloud.ingest.tables import BroughtModels
 from earmuff_cloud.ingest.writer import Writer
 from earmuff_cloud.metrics import Metrics
 from earmuff_cloud.readers.change_feed import ChangeFeed
@@ -16,6 +17,7 @@ class Cloud:
         self.replica = secrets.token_hex(8)
         self.store = store
         self.models = models
+        self.brought = BroughtModels()
         self.metrics = Metrics()
         self.streams = Streams(max_streams)
         self.feed = ChangeFeed(store)

@@ -21,8 +21,9 @@ from earmuff.audio.channels import MOST_CHANNELS, check_layout, piece_frames
 from earmuff.audio.degraded import choose_steps
 from earmuff.audio.files import AudioPath, Opened, mono_blocks, read_blocks, read_native
 from earmuff.bundle import SHIPPED, Bundle, Model, load_bundle
+from earmuff.embedder import Heard
 from earmuff.errors import EarmuffError
-from earmuff.offline import Window, stream_codes, stream_events, stream_windows
+from earmuff.offline import Window, stream_events, stream_heard, stream_windows
 from earmuff.pipeline.degradation import Method, degrade_clip
 from earmuff.pipeline.events import Event
 
@@ -42,7 +43,8 @@ def classify(
 ) -> list[Event]:
     """The events that a device and a cloud would find: `label`, `start`, `end` and `score`."""
     bundle = _bundle(model)
-    return list(stream_events(bundle, _codes(bundle, audio, sample_rate, degrade, channel, only)))
+    batches = _heard(bundle, audio, sample_rate, degrade, channel, only)
+    return list(stream_events(bundle, (batch.codes for batch in batches)))
 
 
 def classify_windows(
@@ -54,9 +56,9 @@ def classify_windows(
     channel: int | None = None,
     only: Collection[str] | None = None,
 ) -> list[Window]:
-    """What the cloud sees every half second: `start`, `label`, `labels`, and `scores` by label."""
+    """Every half second: `start`, the `labels` sent, their best `label`, and `scores` by label."""
     bundle = _bundle(model)
-    return list(stream_windows(bundle, _codes(bundle, audio, sample_rate, degrade, channel, only)))
+    return list(stream_windows(bundle, _heard(bundle, audio, sample_rate, degrade, channel, only)))
 
 
 def embed(
@@ -73,7 +75,8 @@ def embed(
     A discrete model gives (windows,) of uint32, in which bit `i - 1` stands for `labels[i]`. A
     float model gives (windows, dim) of float32.
     """
-    return np.concatenate(list(_codes(_bundle(model), audio, sample_rate, degrade, channel, only)))
+    batches = _heard(_bundle(model), audio, sample_rate, degrade, channel, only)
+    return np.concatenate([batch.codes for batch in batches])
 
 
 def degrade(
@@ -121,21 +124,21 @@ def _bundle(model: Model) -> Bundle:
     return _load_shipped(str(model)) if shipped else load_bundle(model)
 
 
-def _codes(
+def _heard(
     bundle: Bundle,
     audio: AudioPath | ArrayLike,
     sample_rate: int | None,
     degrade: Method | None,
     channel: int | None,
     only: Collection[str] | None,
-) -> Iterator[Codes]:
+) -> Iterator[Heard]:
     if degrade not in (None, *_STREAM_METHODS):
         raise EarmuffError(f"degrade is one of {', '.join(_STREAM_METHODS)}, but got {degrade!r}")
     if isinstance(audio, str | PathLike):
         blocks = read_blocks(audio, bundle.sample_rate, channel)
     else:
         blocks = mono_blocks(_open_array(audio, sample_rate), bundle.sample_rate, channel)
-    return stream_codes(bundle, blocks, degrade, [only] if isinstance(only, str) else only)
+    return stream_heard(bundle, blocks, degrade, [only] if isinstance(only, str) else only)
 
 
 def _open_array(audio: ArrayLike, sample_rate: int | None) -> Opened:

@@ -1,7 +1,8 @@
 """A model bundle: the folder that holds an encoder, its classifier, and how to run them."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,6 +16,7 @@ from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import OTHER, Rule
 from earmuff.pipeline.runtime import Session, open_session
+from earmuff.sensitivity import Level, at_level, parse_levels
 
 FORMAT_VERSION = 2
 MAX_CODES = 32
@@ -64,6 +66,20 @@ class Bundle:
 
     path: Path
     manifest: Manifest
+    sensitivity: Mapping[str, Level] = field(default_factory=dict, compare=False)
+    """The owner's choice. It is no part of the encoder hash, and the cloud is not told."""
+
+    def with_sensitivity(self, settings: Iterable[str]) -> "Bundle":
+        """From texts such as `dog_bark=low`."""
+        if not (levels := parse_levels(settings, self.labels)):
+            return self
+        if not self.manifest.discrete:
+            raise EarmuffError(f"{self.name} has no thresholds; leave out --sensitivity")
+        return replace(self, sensitivity={**self.sensitivity, **levels})
+
+    def rule(self, label: str) -> Rule:
+        """The one in force."""
+        return at_level(self.manifest.rule(label), self.sensitivity.get(label, "normal"))
 
     @property
     def name(self) -> str:

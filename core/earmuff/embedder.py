@@ -1,6 +1,7 @@
 """The device's half of the pipeline: degrade, remove rumble, log-mel, encoder, gate."""
 
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from earmuff.arrays import Audio, Codes, Floats
 from earmuff.bundle import ENCODER, MANIFEST, Bundle
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.degradation import Degradation, Method, StreamDegrader
 from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER, Gate, class_bits
@@ -113,7 +115,7 @@ class Coder:
                 f"--only names {', '.join(unknown)}, but the classes of {bundle.name} are"
                 f" {', '.join(names.values())}"
             )
-        self._gate = Gate([manifest.rule(label) for label in manifest.labels])
+        self._gate = Gate([bundle.rule(label) for label in manifest.labels])
         self._bits = class_bits(len(manifest.labels))
         self._allowed = self._bits @ np.isin(manifest.labels, [names[name] for name in wanted])
 
@@ -126,6 +128,17 @@ class Coder:
         likeliest = np.arange(len(self._bits)) == 1 + outputs[:, 1:].argmax(axis=1)[:, None]
         sets = self._gate.push(np.where(likeliest, outputs, -1), last) & self._allowed
         return self._bits.searchsorted(sets).astype(np.uint8)
+
+
+class Heard(NamedTuple):
+    """Some windows' codes, with what they came from. Only the codes may leave the device.
+
+    `scores` is (windows, labels): what the gate read, or else what the classifier makes of floats.
+    """
+
+    codes: Codes
+    scores: Floats
+    hidden: Floats
 
 
 class Embedder:
@@ -146,19 +159,25 @@ class Embedder:
         rng = np.random.default_rng(seed)
         self._degrader = StreamDegrader(self.degradation, bundle.sample_rate, rng)
         self._encoder, self._coder = EncoderStream(bundle), Coder(bundle, only)
-        self._discrete = bundle.manifest.discrete
-        self.probabilities: Floats | None = None
-        """The latest window's class probabilities, for the device's own screen. Never send them."""
+        self._bundle, self._ahead = bundle, self._encoder.hear(np.zeros(0, np.float32))
 
     def push(self, audio: Audio, last: bool = False) -> Codes:
         """The codes that this audio completes; with `last`, all that remain.
 
         How many come back depends only on how many samples went in.
         """
-        outputs = self._encoder.push(self._degrader.push(audio, last), last)
-        if self._discrete and len(outputs):
-            self.probabilities = outputs[-1]
-        return self._coder.push(outputs, last)
+        return self._coder.push(self._encoder.push(self._degrader.push(audio, last), last), last)
+
+    def hear(self, audio: Audio, last: bool = False) -> Heard:
+        """In place of `push`, for the device's owner."""
+        outputs, hidden = self._encoder.hear(self._degrader.push(audio, last), last)
+        codes = self._coder.push(outputs, last)
+        if not self._bundle.manifest.discrete:
+            return Heard(codes, class_scores(self._bundle, codes), hidden)
+        done = len(codes)  # the gate is a window behind
+        outputs, hidden = map(np.concatenate, zip(self._ahead, (outputs, hidden), strict=True))
+        self._ahead = outputs[done:], hidden[done:]
+        return Heard(codes, outputs[:done], hidden[:done])
 
     def stream(self, blocks: Iterable[Audio]) -> Iterator[Codes]:
         """The codes of a whole recording, block by block."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from earmuff.arrays import Audio, Codes
 from earmuff.bundle import Bundle
-from earmuff.embedder import Embedder
+from earmuff.embedder import Embedder, Heard
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import class_scores, event_scores, heard
+from earmuff.pipeline.classifier import event_scores, heard
 from earmuff.pipeline.degradation import Method
 from earmuff.pipeline.events import SCORE_DIGITS, Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
@@ -18,9 +18,9 @@ from earmuff.pipeline.features import HOP_SECONDS
 
 @dataclass(frozen=True)
 class Window:
-    """The second from `start`, the score of each label, and the label with the best.
+    """The second from `start`, and the score of each label before any threshold.
 
-    `labels` has every class that the cloud hears in it, or only `other`.
+    `labels` has every class that the cloud hears in it, or only `other`. `label` is their best.
     """
 
     start: float
@@ -35,22 +35,33 @@ def stream_codes(
     degrade: Method | None = None,
     only: Collection[str] | None = None,
 ) -> Iterator[Codes]:
+    return (batch.codes for batch in stream_heard(bundle, blocks, degrade, only))
+
+
+def stream_heard(
+    bundle: Bundle,
+    blocks: Iterable[Audio],
+    degrade: Method | None = None,
+    only: Collection[str] | None = None,
+) -> Iterator[Heard]:
     """As on a device, a recording that breaks off ends there. Its error comes after its codes."""
     embedder, nothing = Embedder(bundle, degrade, only=only), np.zeros(0, np.float32)
     try:
         for block in blocks:
-            yield embedder.push(block)
+            yield embedder.hear(block)
     except EarmuffError:
-        yield embedder.push(nothing, last=True)
+        yield embedder.hear(nothing, last=True)
         raise
-    yield embedder.push(nothing, last=True)
+    yield embedder.hear(nothing, last=True)
 
 
-def stream_windows(bundle: Bundle, batches: Iterable[Codes]) -> Iterator[Window]:
+def stream_windows(bundle: Bundle, batches: Iterable[Heard]) -> Iterator[Window]:
     index = 0
-    for codes in batches:
-        scores = class_scores(bundle, codes)
-        rounded = scores.astype(float).round(SCORE_DIGITS).tolist()
+    for codes, given, _ in batches:
+        scores = given.astype(float)
+        if bundle.manifest.sends_sets:  # in place of the probability of speech
+            scores[:, 0] = 1 - scores[:, 1:].max(axis=1)
+        rounded = scores.round(SCORE_DIGITS).tolist()
         for row, members in zip(rounded, heard(bundle, codes).tolist(), strict=True):
             named = dict(zip(bundle.labels, row, strict=True))
             labels = list(compress(bundle.labels, members))

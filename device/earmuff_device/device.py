@@ -9,6 +9,7 @@ from earmuff.errors import EarmuffError
 from earmuff_device.clocks import WallClock, next_tick, now
 from earmuff_device.link.backlog import Backlog, open_backlog
 from earmuff_device.link.uplink import Uplink
+from earmuff_device.local import answering
 from earmuff_device.settings import Settings, announce
 from earmuff_device.sources.live import Live
 from earmuff_device.sources.replay import OnFile, Replay
@@ -44,7 +45,7 @@ class Device:
         self._settings, self._outbox, self._backlog = settings, outbox, backlog
         self._signals, self._live = signals, settings.live
         self._stop = threading.Event()
-        self._monitor = Monitor(settings.bundle) if settings.view else None
+        self._monitor = None if settings.fast else Monitor(settings.bundle, settings.view)
         self._source = (Live if self._live else Replay)(settings, outbox, self._stop, self._monitor)
         self._uplink = Uplink(settings.link, outbox, self._live)
         self._cut_short = False
@@ -57,6 +58,8 @@ class Device:
         sending = Task(uplink.run, self.wake)
         playing = None
         with ExitStack() as stack:
+            if self._monitor:
+                stack.enter_context(answering(self._settings, self._monitor.history))
             stack.callback(sending.join, _GOODBYE_SECONDS)
             stack.callback(uplink.stop)
             stack.callback(self._stop.set)

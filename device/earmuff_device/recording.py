@@ -34,10 +34,12 @@ class Recording:
         self._monitor = monitor
 
     def push(self, audio: Audio, last: bool = False) -> list[Stamped]:
-        codes = self._embedder.push(audio, last)
-        first, self.windows = self.windows, self.windows + len(codes)
         if self._monitor:
-            self._monitor.hear(audio, first, codes, self._embedder.probabilities)
+            self._monitor.hear(audio, heard := self._embedder.hear(audio, last))
+            codes = heard.codes
+        else:
+            codes = self._embedder.push(audio, last)
+        first, self.windows = self.windows, self.windows + len(codes)
         return [
             Stamped(
                 self._identity,

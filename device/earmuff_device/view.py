@@ -2,17 +2,17 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from earmuff.arrays import Audio, Codes, Floats
+from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle
-from earmuff.pipeline.classifier import class_scores, event_scores
+from earmuff.embedder import Heard
 from earmuff.pipeline.gate import OTHER
+from earmuff_device.history import History
 
 FLOOR_DB = -80.0
 _BAR_CELLS = 30
@@ -53,45 +53,36 @@ def on_screen(lines: Callable[[], list[str]]) -> Iterator[None]:
 
 
 class Monitor:
-    def __init__(self, bundle: Bundle) -> None:
-        self._bundle = bundle
+    def __init__(self, bundle: Bundle, shown: bool) -> None:
+        self._bundle, self._shown = bundle, shown
         self._level_db = FLOOR_DB
         self.zeros = False
-        self._scores = [0.0] * len(bundle.labels)
-        self._events: deque[str] = deque(maxlen=_EVENTS_SHOWN)
-        self._last_fired: dict[str, int] = {}
+        self.history = History(bundle)
 
-    def hear(self, audio: Audio, first: int, codes: Codes, probabilities: Floats | None) -> None:
-        """`first` is the number of the first of `codes` in its recording."""
-        if len(audio):
+    def hear(self, audio: Audio, heard: Heard) -> None:
+        if len(audio) and self._shown:
             self._level_db = level_db(audio)
-        if not len(codes):
-            return
-        if not first:
-            self._last_fired.clear()
-        scores = class_scores(self._bundle, codes)
-        self._scores = (scores[-1] if probabilities is None else probabilities).tolist()
-        for index, labels in enumerate(event_scores(self._bundle, codes), first):
-            for label in labels:
-                reach = self._bundle.manifest.rule(label).join_windows + 1
-                if index - self._last_fired.get(label, -math.inf) > reach:
-                    self._events.appendleft(f"{label} {time.strftime('%X')}")
-                self._last_fired[label] = index
+        if len(heard.codes):
+            self.history.add(heard)
 
     def lines(self, link: str, stalled: bool, name: str | None = None) -> list[str]:
         """With a `name`, they are the two lines of one source among several."""
         level = "only zeros: is it muted?" if self.zeros else level_meter(self._level_db)
         level = "capture has stalled" if stalled else level
-        events = ", ".join(list(self._events)) or "none yet"
+        latest = self.history.events()[:_EVENTS_SHOWN]
+        events = ", ".join(
+            f"{e.label} {time.strftime('%X', time.localtime(e.time))}" for e in latest
+        )
+        events = events or "none yet"
         if name:
             return [f"{name}: {link}", f"  {level}  events: {events}"]
-        manifest = self._bundle.manifest
-        scored = [row for row in zip(manifest.labels, self._scores, strict=True) if row[0] != OTHER]
+        manifest, scores = self._bundle.manifest, self.history.scores()
+        scored = [row for row in zip(manifest.labels, scores, strict=True) if row[0] != OTHER]
         if len(scored) > _CLASSES_SHOWN:
             scored = sorted(scored, key=lambda row: -row[1])[:_CLASSES_SHOWN]
         rows = [("level", level)]
         for label, score in scored:
-            rule = manifest.rule(label)
+            rule = self._bundle.rule(label)
             if manifest.discrete:
                 needs = f"needs {rule.threshold:.2f}"
                 needs += f", {rule.persistence} in a row" if rule.persistence > 1 else ""

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 DEVICE = "earmuff-device-bin"
 ENCODER = "earmuff-encoder"
 KIND = "earmuff-kind"
+TABLE = "earmuff-table-bin"
 AUTHORIZATION = "authorization"
 ACCEPTED = "earmuff-accepted"
 TIME_US = "earmuff-time-us"
@@ -18,12 +19,18 @@ Metadata = tuple[tuple[str, str | bytes], ...]
 
 
 def stream_metadata(
-    device: str, encoder_hash: str, credential: str | None = None, kind: Kind | None = None
+    device: str,
+    encoder_hash: str,
+    credential: str | None = None,
+    kind: Kind | None = None,
+    table: bytes = b"",
 ) -> Metadata:
     """What a device sends to open its stream."""
     opening: Metadata = ((DEVICE, device.encode()), (ENCODER, encoder_hash))
     if kind:
         opening += ((KIND, kind),)
+    if table:
+        opening += ((TABLE, table),)
     return (*opening, (AUTHORIZATION, f"Bearer {credential}")) if credential else opening
 
 

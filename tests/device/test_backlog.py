@@ -95,18 +95,22 @@ def test_the_spool_of_a_model_that_both_ends_have_dropped_is_delivered(
     assert not list((tmp_path / "state").iterdir())
 
 
-def test_a_spool_that_the_cloud_cannot_read_is_kept_and_stops_nothing(
-    tmp_path, device, shared_cloud, name, tones, scene_file
+@pytest.mark.parametrize("has_table", [True, False])
+def test_a_spool_of_an_unknown_model_brings_its_table_or_else_stays_and_stops_nothing(
+    tmp_path, device, shared_cloud, name, tones, scene_file, has_table
 ):
     old = shutil.copytree(tones, tmp_path / "old")
     manifest = json.loads((old / "model.json").read_text())
     (old / "model.json").write_text(json.dumps(manifest | {"rules": {"low": {"threshold": 0.8}}}))
     fill_spool(tmp_path / "state", shared_cloud.address, name, old, [2])
+    shutil.rmtree(old)
+    if not has_table:
+        next(tmp_path.glob("state/*/table.json")).unlink()
     run = device(shared_cloud.address, "--fast", "--file", scene_file)
     assert run.finish() == 0, run.log
-    assert "1 windows stay in" in run.log
-    assert labels(shared_cloud, name) == ["low", "high", "low"]
-    assert list(tmp_path.glob("state/*/*.codes"))
+    assert labels(shared_cloud, name) == ["high"] * has_table + ["low", "high", "low"]
+    assert ("1 windows stay in" in run.log) != has_table
+    assert bool(list(tmp_path.glob("state/*/*.codes"))) != has_table
 
 
 @pytest.mark.parametrize(

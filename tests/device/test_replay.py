@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from cloud.wire import api
 from device.rig import classified, scene, seconds, shifted, stored
 from tools.tones import RATE, hiss, tone, write
 
+from earmuff.bundle import load_bundle
 from earmuff_experiments.processes import wait_until
 
 
@@ -141,10 +143,28 @@ def test_a_replay_that_is_not_acknowledged_fails(device, relay):
     assert "again would repeat" in run.lines[-1]
 
 
-def test_a_model_that_the_cloud_lacks_is_refused(tmp_path, device, shared_cloud, scene_file, tones):
-    other = shutil.copytree(tones, tmp_path / "other")
+def test_a_cloud_needs_no_copy_of_a_discrete_model(
+    tmp_path, device, shared_cloud, scene_file, tones, name
+):
+    other = shutil.copytree(tones, tmp_path / "My Model")
     manifest = json.loads((other / "model.json").read_text())
-    (other / "model.json").write_text(json.dumps(manifest | {"rules": {"low": {"threshold": 0.9}}}))
+    manifest["labels"][1] = "türklingel"
+    (other / "model.json").write_text(json.dumps(manifest))
+    options = ["--allow-leaky", "--fast", "--file", scene_file]
+    run = device(shared_cloud.address, "--model", other, *options)
+    assert run.finish() == 0, run.log
+    assert shifted(stored(shared_cloud, name)) == shifted(classified(scene_file, other))
+    (listed,) = [d for d in api(shared_cloud, "devices")["devices"] if d["name"] == name]
+    (model,) = [m for m in api(shared_cloud, "models")["models"] if m["name"] == listed["model"]]
+    assert listed["labels"] == model["labels"] == ["türklingel", "high"]
+    assert (model["name"][:9], model["audit"]["status"]) == ("my_model-", "stale")
+
+
+def test_a_float_model_that_the_cloud_lacks_is_refused(tmp_path, device, shared_cloud, scene_file):
+    other = shutil.copytree(load_bundle("undefended").path, tmp_path / "other")
+    manifest = json.loads((other / "model.json").read_text())
+    manifest["labels"][1] = "wolf"
+    (other / "model.json").write_text(json.dumps(manifest))
     run = device(shared_cloud.address, "--model", other, "--allow-leaky", "--file", scene_file)
     assert run.finish() == 1
     (line,) = run.lines

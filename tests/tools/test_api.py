@@ -46,7 +46,15 @@ def test_an_array_is_resampled(bundle):
 def test_windows_come_every_half_second(bundle, recording):
     windows = earmuff.classify_windows(recording, model=bundle)
     assert [window.start for window in windows] == [index / 2 for index in range(13)]
-    assert windows[0].scores == {"other": 0.05, "low": 0.9, "high": 0.05}
+    assert (windows[0].label, list(windows[0].scores)) == ("low", ["other", "low", "high"])
+
+
+def test_a_windows_score_follows_the_sound(bundle):
+    def score(gain):
+        audio = tones.hiss() + gain * tones.tone(500)
+        return earmuff.classify_windows(audio, 16000, model=bundle)[1].scores["low"]
+
+    assert score(0.02) < score(0.05) < score(0.2) < score(1)
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,11 @@ def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
 def test_the_command_trains_exports_and_audits_a_folder(own, toy_folder, tmp_path):
     command = ["train", own, "--data", toy_folder, "--json"]
     small = ["--set", "schedule={epochs=1, steps_per_epoch=2, batch_size=4}", "--quick-audit"]
+    small += ["--set", "rules.alarm={threshold=0}"]  # or two steps might lose the alarms
     done = run_earmuff(*command, *small, "--out", tmp_path / "m")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["labels"] == ["other", "dog_bark", "alarm", "beep", "door_bell"]
+    assert json.loads(done.stdout)["recall"]["alarm"]["after"] == 1
     assert "Left out, for lack of clips: glass_break" in done.stderr
     bundle = load_bundle(tmp_path / "m")
     assert read_verdict(bundle).status == "failed"

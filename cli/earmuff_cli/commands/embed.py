@@ -6,7 +6,7 @@ import click
 from earmuff_cli import options
 
 if TYPE_CHECKING:
-    from earmuff.arrays import Codes
+    from earmuff.embedder import Heard
     from earmuff.pipeline.degradation import Method
 
 
@@ -35,15 +35,15 @@ def command(
     from earmuff.pipeline.features import HOP_SECONDS
     from earmuff_cli.recordings import print_rows
 
-    def rows(batches: Iterable["Codes"]) -> Iterator[dict[str, Any]]:
-        codes = (code for batch in batches for code in batch.tolist())
+    def rows(batches: Iterable["Heard"]) -> Iterator[dict[str, Any]]:
+        codes = (code for batch in batches for code in batch.codes.tolist())
         return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
 
     bundle = load_bundle(model)
     print_rows(bundle, files, degrade, only, channel, raw, rows, None if as_json else _as_text)
 
 
-def _as_text(row: dict[str, Any]) -> str:
+def _as_text(row: dict[str, Any], file: str) -> str:
     code = row["code"]
     shown = f"{code:4}" if isinstance(code, int) else " ".join(f"{value:.4g}" for value in code)
-    return f"{row['start']:7.1f}  {shown}"
+    return f"{row['start']:7.1f}  {shown}  {file}"

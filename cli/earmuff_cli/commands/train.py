@@ -40,18 +40,26 @@ def command(
     import json
     import shlex
 
+    import msgspec
+
+    from earmuff.bundle import load_bundle
     from earmuff.pipeline.gate import Rule
     from earmuff.report.summary import summary
     from earmuff_attacker.audit.protocol import FULL, QUICK
     from earmuff_attacker.audit.run import run_audit
     from earmuff_attacker.report.files import save_audit
     from earmuff_data.datasets.corpus import load_corpus
+    from earmuff_training.forgetting import old_recalls
     from earmuff_training.own_sounds import with_own_sounds
     from earmuff_training.plugins import plugin
+    from earmuff_training.recall import recall_table
     from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
     from earmuff_training.training import train_bundle, with_available_classes
 
-    own = Path(recipe_or_folder).is_dir() and recipe_or_folder not in named_recipes()
+    own = Path(recipe_or_folder).is_dir()
+    if own and recipe_or_folder in {*named_recipes()} - {"own"}:  # which is only for a folder
+        own, name = False, recipe_or_folder
+        click.echo(f"Using the recipe {name}; for the folder, write ./{name}", err=True)
     asked = load_recipe("own" if own else recipe_or_folder, parse_settings(settings))
     if own:
         asked, corpus = with_own_sounds(asked, Path(recipe_or_folder), data)
@@ -72,8 +80,13 @@ def command(
                 f"Raised the threshold of {name} to {rule.threshold}, against false alarms",
                 err=True,
             )
+    recalls = {}
+    if parent := recipe.network.start_from:
+        recalls = old_recalls(load_bundle(parent), bundle, corpus)
+        click.echo(recall_table(recalls), err=True)
     click.echo(f"Exported to {out}; loss curves are in {out / 'losses.png'}", err=True)
     result: dict[str, Any] = {"bundle": str(out), "labels": bundle.labels, "passed": None}
+    result["recall"] = msgspec.to_builtins(recalls)
     later = ["earmuff", "audit", "--model", str(out), *(f"--data={path}" for path in data)]
     text = f"{out}: not audited yet; run: {shlex.join(later)}"
     if not no_audit:
@@ -83,8 +96,5 @@ def command(
         result |= {"passed": audit.passed, "headline": audit.headline}
         text = summary(audit)
         if audit.passed:
-            model = shlex.quote(str(out))
-            text += (
-                f"\nTo use it, start both `earmuff cloud` and `earmuff device` with --model {model}"
-            )
+            text += f"\nTo use it, start `earmuff device` with --model {shlex.quote(str(out))}"
     click.echo(json.dumps(result) if as_json else text)

@@ -10,6 +10,7 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes, event_scores
 from earmuff.pipeline.gate import OTHER
 from earmuff.retired import RETIRED, bundles_in, retire
+from earmuff.verdict import Verdict, read_verdict
 
 _REMEMBERED_CODES = 4096
 
@@ -40,6 +41,9 @@ class Model:
         if self.bundle.manifest.discrete and len(self._known) < _REMEMBERED_CODES:
             self._known[code] = scores
         return scores
+
+    def verdict(self) -> Verdict:
+        return read_verdict(self.bundle)
 
 
 def load_models(extra: Iterable[str]) -> dict[str, Model]:

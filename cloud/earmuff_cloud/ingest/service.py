@@ -96,6 +96,11 @@ class Ingest:
             expected = f"{metadata.KIND} is one of {', '.join(metadata.KINDS)}"
             raise Refusal(StatusCode.INVALID_ARGUMENT, f"{expected}, but got {kind!r:.20}")
         model = self._cloud.models.get(encoder) or self._past.find(encoder, kind == "backlog")
+        if not model and (table := opening.get(metadata.TABLE)):
+            try:
+                model = self._cloud.brought.admit(table, encoder)
+            except EarmuffError as error:
+                raise Refusal(StatusCode.INVALID_ARGUMENT, str(error)) from error
         if not model:
             raise Refusal(
                 StatusCode.FAILED_PRECONDITION,

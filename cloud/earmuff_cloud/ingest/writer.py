@@ -115,7 +115,7 @@ class Writer:
                 cut_off = [event for event in events.ongoing(store) if event.device in gone]
                 events.end_events(store, revisions, cut_off)
         for event in began:
-            self._metrics.events.labels(event.label).inc()
+            self._metrics.count_event(event.label)
         return revisions.latest
 
     def _sweep(self) -> int:

@@ -13,6 +13,7 @@ from earmuff_cloud.store.tables import Devices, Replicas
 from earmuff_cloud.times import iso, microseconds, now_us
 
 REPLICA_TIMEOUT_SECONDS = 10
+_MOST_PAST = 512  # a device chooses its own labels
 
 State = Literal["online", "stalled", "offline", "forgotten"]
 """A forgotten device keeps its row, which tells open pages and the broker to drop it."""
@@ -43,7 +44,7 @@ class Device(msgspec.Struct):
     """The classes that it no longer has, and whose sensors a broker may still hold."""
 
     def relabel(self, labels: list[str]) -> None:
-        self.past_labels = sorted({*self.past_labels, *self.labels} - set(labels))
+        self.past_labels = sorted({*self.past_labels, *self.labels} - set(labels))[:_MOST_PAST]
         self.labels = labels
 
     def public(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import msgspec
 from aiohttp import web
 
 from earmuff.errors import EarmuffError
-from earmuff.verdict import read_verdict
 from earmuff_cloud.readers.export import csv_text
 from earmuff_cloud.store import alerts, deliveries, devices, events
 from earmuff_cloud.store.database import StoreError
@@ -130,6 +129,8 @@ async def set_rule(request: web.Request) -> web.Response:
 
 @routes.get("/api/models")
 async def list_models(request: web.Request) -> web.Response:
+    cloud = request.app[CLOUD]
+    brought = [(model.encoder_hash, model) for model in cloud.brought.latest.values()]
     models = [
         {
             "name": model.name,
@@ -137,9 +138,9 @@ async def list_models(request: web.Request) -> web.Response:
             "discrete": model.bundle.manifest.discrete,
             "code_bytes": model.code_bytes,
             "labels": model.event_labels,
-            "audit": read_verdict(model.bundle),
+            "audit": model.verdict(),
         }
-        for encoder_hash, model in request.app[CLOUD].models.items()
+        for encoder_hash, model in [*cloud.models.items(), *brought]
     ]
     return _json({"models": models})
 

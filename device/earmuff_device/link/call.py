@@ -47,7 +47,7 @@ class Call:
         """Returns why it ended, which matters only if something is left to send."""
         link, outbox = self._link, self._outbox
         opening = metadata.stream_metadata(
-            link.name, outbox.encoder_hash, link.credential, self._kind
+            link.name, outbox.encoder_hash, link.credential, self._kind, outbox.table
         )
         with link.open_channel() as channel:
             asked = now()

@@ -13,16 +13,24 @@ from filelock import FileLock, Timeout
 from earmuff.bundle import MANIFEST, SHIPPED, Bundle
 from earmuff.errors import EarmuffError
 from earmuff.retired import RETIRED, bundles_in
+from earmuff.table import encode_table
 from earmuff_device.link.connection import Link
 
 log = logging.getLogger(__name__)
 
-_LOCK = "lock"
+_LOCK, _TABLE = "lock", "table.json"
 
 
 def spool_folder(state_dir: Path, link: Link, bundle: Bundle) -> Path:
     name = re.sub(r"[^a-z0-9]+", "-", link.name.lower()).strip("-") or "device"
     return state_dir / f"{name}.{link.identity(bundle.encoder_hash)}"
+
+
+def class_table(bundle: Bundle) -> bytes:
+    """A spool's folder stands in for the bundle that filled it, which may be gone."""
+    with suppress(OSError):
+        return (bundle.path / _TABLE).read_bytes()
+    return encode_table(bundle)
 
 
 @contextmanager
@@ -32,9 +40,11 @@ def claim(folder: Path, link: Link, bundle: Bundle) -> Iterator[None]:
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / _LOCK, timeout=0, thread_local=False))
-            path, manifest = folder / MANIFEST, msgspec.json.encode(bundle.manifest)
-            if not path.exists() or path.read_bytes() != manifest:  # a full disk would empty it
-                path.write_bytes(manifest)
+            notes = {MANIFEST: msgspec.json.encode(bundle.manifest), _TABLE: class_table(bundle)}
+            for name, content in notes.items():
+                path = folder / name
+                if not path.exists() or path.read_bytes() != content:  # a full disk would empty it
+                    path.write_bytes(content)
         except Timeout as error:
             raise EarmuffError(
                 f"a device named {link.name!r} is already running here for this cloud;"
@@ -46,9 +56,9 @@ def claim(folder: Path, link: Link, bundle: Bundle) -> Iterator[None]:
             yield
         finally:
             with suppress(OSError):
-                if {path.name for path in folder.iterdir()} <= {_LOCK, MANIFEST}:
-                    (folder / MANIFEST).unlink(missing_ok=True)
-                    (folder / _LOCK).unlink()
+                if {path.name for path in folder.iterdir()} <= {_LOCK, MANIFEST, _TABLE}:
+                    for name in (MANIFEST, _TABLE, _LOCK):
+                        (folder / name).unlink(missing_ok=True)
             stack.close()
             with suppress(OSError):
                 folder.rmdir()

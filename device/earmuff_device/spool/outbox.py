@@ -15,6 +15,7 @@ import msgspec
 from earmuff.bundle import Bundle
 from earmuff.pipeline.classifier import code_dtype
 from earmuff_device.clocks import WallClock, boot_tag, now
+from earmuff_device.spool.folders import class_table
 from earmuff_device.spool.only import keep_only
 from earmuff_device.spool.queue import START, Position, Spool
 from earmuff_protos.v1.ingest_pb2 import Window
@@ -59,7 +60,7 @@ class Outbox:
         only: Collection[str] | None = None,
     ) -> None:
         self.encoder_hash, self.code_bytes = bundle.encoder_hash, code_dtype(bundle).itemsize
-        self.wall = wall
+        self.table, self.wall = class_table(bundle), wall
         self.changed = threading.Condition()
         self.spool = Spool(folder, _RECORD.size + self.code_bytes, max_bytes)
         self.released = self.backlog_end = self.spool.end

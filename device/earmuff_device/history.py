@@ -1,0 +1,93 @@
+"""What a source has lately heard, for its owner. It stays in memory, and is never sent."""
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from earmuff.arrays import Codes, Floats
+from earmuff.bundle import Bundle
+from earmuff.embedder import Heard
+from earmuff.explanation import Course, explain
+from earmuff.pipeline.classifier import code_dtype, event_scores
+from earmuff.pipeline.features import HOP_SECONDS
+
+MINUTES = 10
+_WINDOWS = round(MINUTES * 60 / HOP_SECONDS)
+_EVENTS, _EVENT_WINDOWS = 20, 120
+
+
+class Occurrence(Struct):
+    """An event, with the time of day at which its first code was known, and its best score."""
+
+    label: str
+    time: float
+    seconds: float = HOP_SECONDS
+    score: float = 0
+
+
+@dataclass
+class _Latest:
+    occurrence: Occurrence
+    first: int
+    last: int
+    vectors: list[Floats]
+
+
+class History:
+    """Hidden vectors tell of speech, so only those of each class's latest event are kept."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle, self._lock = bundle, threading.Lock()
+        self._codes: Codes = np.zeros(_WINDOWS, code_dtype(bundle))
+        self._scores = np.zeros((_WINDOWS, len(bundle.labels)), np.float32)
+        self._windows = 0
+        self._events: deque[Occurrence] = deque(maxlen=_EVENTS)
+        self._latest: dict[str, _Latest] = {}
+
+    def add(self, heard: Heard) -> None:
+        with self._lock:
+            for code, scores, vector in zip(*heard, strict=True):
+                place = self._windows % _WINDOWS
+                self._codes[place], self._scores[place] = code, scores
+                if code.any():
+                    for label in event_scores(self._bundle, code[None])[0]:
+                        self._extend(label, scores[self._bundle.labels.index(label)], vector)
+                self._windows += 1
+
+    def scores(self) -> list[float]:
+        """Each label's, in the latest window."""
+        return self._scores[(self._windows - 1) % _WINDOWS].tolist()
+
+    def events(self) -> list[Occurrence]:
+        """The newest first."""
+        with self._lock:
+            return list(self._events)
+
+    def explain(self, minutes: float) -> list[Course]:
+        with self._lock:
+            count = min(max(round(min(minutes, MINUTES) * 60 / HOP_SECONDS), 1), self._windows)
+            places = np.arange(self._windows - count, self._windows) % _WINDOWS
+            codes, scores = self._codes[places], self._scores[places]
+        return explain(self._bundle, codes, scores) if count else []
+
+    def last_event(self, label: str) -> tuple[Occurrence, Floats] | None:
+        """With the hidden vectors of its first minute, (windows, dim)."""
+        with self._lock:
+            latest = self._latest.get(label)
+            return (latest.occurrence, np.array(latest.vectors)) if latest else None
+
+    def _extend(self, label: str, score: float, vector: Floats) -> None:
+        latest, window = self._latest.get(label), self._windows
+        if not latest or window - latest.last > self._bundle.rule(label).join_windows + 1:
+            latest = _Latest(Occurrence(label, time.time()), window, window, [])
+            self._latest[label] = latest
+            self._events.appendleft(latest.occurrence)
+        event, latest.last = latest.occurrence, window
+        event.seconds = (window - latest.first + 2) * HOP_SECONDS
+        event.score = max(event.score, round(float(score), 4))
+        if len(latest.vectors) < _EVENT_WINDOWS:
+            latest.vectors.append(vector.copy())
