@@ -25,4 +25,5 @@ def retire(bundle: Bundle, folder: Path) -> None:
     kept = folder / f"{bundle.name}-{bundle.encoder_hash[:8]}"
     kept.mkdir(parents=True, exist_ok=True)
     for name in (CLASSIFIER, MANIFEST):
+        (kept / name).touch(0o600)
         (kept / name).write_bytes((bundle.path / name).read_bytes())

@@ -60,11 +60,11 @@ def test_over_tls_only_the_clouds_own_keys_let_it_in(bundle, tmp_path):
     with CloudProcess(tmp_path / "cloud", "--tls", "--model", bundle.path) as cloud:
         enrollment = cloud.enroll("hall")
         with proxy(cloud.address, tmp_path / "stranger", "--keys", tmp_path / "another") as address:
-            refused = replay(bundle, address, "--enrollment", enrollment)
+            refused = replay(bundle, address, "--enrollment", enrollment, "--patience", 3)
         with proxy(cloud.address, tmp_path / "operator", "--keys", cloud.data_dir) as address:
             assert replay(bundle, address, "--enrollment", enrollment).returncode == 0
         assert [event["label"] for event in cloud.events()] == ["low", "high"]
-    assert refused.returncode and "untrusted certificate" in refused.stderr
+    assert refused.returncode and "is the cloud that enrolled this device" in refused.stderr
     assert not list(read_capture(tmp_path / "stranger"))
     assert set(read_traffic(tmp_path / "operator").codes) == {0, 1, 2}
     assert decode_enrollment(enrollment).credential not in (tmp_path / "operator").read_text()
