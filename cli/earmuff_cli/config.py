@@ -84,6 +84,8 @@ def _name(key: str) -> str:
 
 def _convert(ctx: click.Context, option: click.Option, value: Any) -> Any:
     """Read a value as if it had been typed, so that the flag's own checks apply."""
+    if option.name == "sensitivity" and isinstance(value, dict):
+        value = [f"{label}={level}" for label, level in value.items()]
     values = value if option.multiple and isinstance(value, list) else [value]
     if any(isinstance(item, list | dict) for item in values):
         raise click.BadParameter("expected a single value")

@@ -22,6 +22,12 @@ only = click.option(
     ),
     help="Send these classes, and no other.  [default: all]",
 )
+sensitivity = click.option(
+    "--sensitivity",
+    metavar="CLASS=low|normal|high",
+    multiple=True,
+    help="Raise or lower a class's threshold; repeat it for several.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 data = click.option(
     "--data",

@@ -68,7 +68,7 @@ def to_settings(sources: Sequence[Options]) -> list["Settings"]:
     return [
         Settings(
             link=choose_link(source.get("cloud"), source["name"], source["enrollment"]),
-            bundle=load(source["model"]),
+            bundle=load(source["model"]).with_sensitivity(source["sensitivity"]),
             state_dir=state_folder(source["state_dir"]),
             mic=source["mic"],
             camera=source["camera"] and source["camera"].strip(),

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from earmuff.bundle import AUDIT, Bundle
+from earmuff.sensitivity import Level
 
 AUDIT_VERSION = 2
 SPANS = {
@@ -38,6 +39,7 @@ class _Audit(Struct):
     headline: str
     format_version: int = AUDIT_VERSION
     rows: list[_Finding] = []
+    sensitivity: dict[Level, list[str]] = {}
 
 
 class Verdict(Struct, frozen=True):
@@ -45,10 +47,21 @@ class Verdict(Struct, frozen=True):
     headline: str
 
 
-def read_verdict(bundle: Bundle) -> Verdict:
+def _read(bundle: Bundle) -> _Audit | None:
     try:
-        audit = msgspec.json.decode((bundle.path / AUDIT).read_bytes(), type=_Audit)
+        return msgspec.json.decode((bundle.path / AUDIT).read_bytes(), type=_Audit)
     except (OSError, msgspec.DecodeError):
+        return None
+
+
+def offered_levels(bundle: Bundle) -> dict[Level, list[str]]:
+    """For low and high, the classes whose audit passed at that sensitivity."""
+    audit = _read(bundle)
+    return audit.sensitivity if audit and audit.encoder_hash == bundle.encoder_hash else {}
+
+
+def read_verdict(bundle: Bundle) -> Verdict:
+    if not (audit := _read(bundle)):
         return Verdict("missing", f"the bundle has no readable {AUDIT}")
     if audit.encoder_hash != bundle.encoder_hash:
         return Verdict("stale", "the audit was made for another encoder or other settings")

@@ -14,7 +14,7 @@ from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder, stream_degradation
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Method
-from earmuff.verdict import Verdict, read_verdict
+from earmuff.verdict import Verdict, offered_levels, read_verdict
 from earmuff_device.link.connection import Link
 from earmuff_device.sources.camera import camera_name
 from earmuff_device.spool.folders import spool_folder
@@ -93,6 +93,13 @@ def check_audit(settings: Settings) -> Verdict:
     if verdict.status == "passed" and settings.degrade not in (None, *audited):
         covered = f"it covers --degrade {' and '.join(audited)}, not {settings.degrade}"
         verdict, remedy = Verdict("missing", covered), "leave out --degrade"
+    offered = offered_levels(bundle) if bundle.sensitivity else {}
+    for label, level in bundle.sensitivity.items():
+        if verdict.status == "passed" and label not in offered.get(level, ()):
+            classes = ", ".join(offered.get(level, ())) or "no class"
+            covered = f"it offers sensitivity {level} for {classes}, not for {label}"
+            verdict = Verdict("failed" if offered else "missing", covered)
+            remedy = f"leave out --sensitivity {label}={level}"
     if verdict.status != "passed" and not settings.allow_leaky:
         raise EarmuffError(
             f"model {bundle.name} may give speech away: audit {verdict.status}"
@@ -109,6 +116,8 @@ def announce(settings: Settings, waiting: int) -> None:
     log.info("model %s (%.12s); degradation: %s", bundle.name, bundle.encoder_hash, degradation)
     if settings.only is not None:
         log.info("only these classes leave the device: %s", ", ".join(settings.only))
+    for label, level in bundle.sensitivity.items():
+        log.info("sensitivity of %s: %s", label, level)
     if verdict.status == "passed":
         log.info("audit passed: %s", verdict.headline)
     else:

@@ -7,8 +7,9 @@ from earmuff.embedder import stream_degradation
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation, Method
 from earmuff.report.results import Audit, Data, Finding, Leak, TalkEvents
+from earmuff.sensitivity import Level
 from earmuff.verdict import SPANS
-from earmuff_attacker.audit import judgement, rates, scenes
+from earmuff_attacker.audit import judgement, levels, rates, scenes
 from earmuff_attacker.audit.folds import recording
 from earmuff_attacker.audit.headline import headline
 from earmuff_attacker.audit.measure import measure
@@ -43,7 +44,7 @@ def run_audit(
     }
     if own.method == "none":
         del targets["degraded"]
-    rows, talk = _findings(targets, audited, corpus.split("train"), size, seed)
+    rows, talk, offered = _findings(targets, audited, corpus.split("train"), size, seed)
     measured = {(row.topic, row.span) for row in rows}
     topics = scenes.topics().values()
     unmeasured = [t for t in topics if any((t.name, span) not in measured for span in t.limits)]
@@ -73,6 +74,7 @@ def run_audit(
         unmeasured=[f"{topic.title}: needs {topic.needs}" for topic in unmeasured],
         rows=rows,
         talk_events=talk,
+        sensitivity={} if failures else offered,
     )
 
 
@@ -101,13 +103,16 @@ def measure_leaks(
 
 def _findings(
     runs: dict[str, Target], audited: Corpus, study: Corpus, size: Size, seed: int
-) -> tuple[list[Finding], list[TalkEvents]]:
+) -> tuple[list[Finding], list[TalkEvents], dict[Level, list[str]]]:
     """The topic with the worst figure comes first."""
     targets, topics = list(runs.values()), scenes.topics()
     questions = [(name, span) for name, topic in topics.items() for span in topic.limits]
-    observed = observe(targets, questions, audited, study, size, seed)
-    answers = measure(observed, targets, questions, size)
     bundle, own = targets[0].bundle, {run: i for i, run in enumerate(runs) if run != "control"}
+    played, places = targets, dict[Level, list[int]]()
+    if size.full and bundle.manifest.discrete:
+        played, places = levels.with_levels(targets)
+    observed = observe(played, questions, audited, study, size, seed)
+    answers = measure(observed, targets, questions, size)
     rows, talk = [], list[TalkEvents]()
     for name, topic in topics.items():
         for span in (*topic.limits, *topic.extrapolated):
@@ -118,7 +123,9 @@ def _findings(
             talks = rates.count_talk({run: observed[i, name] for run, i in own.items()}, bundle)
             talk += rates.talk_events(topic, talks, bundle.labels)
     worst = {row.topic: row.worst for row in sorted(rows, key=lambda row: row.worst)}
-    return sorted(rows, key=lambda row: (-worst[row.topic], row.topic)), talk
+    sound = places and not judgement.failures(rows, talk)
+    offered = levels.offered_levels(observed, places, bundle, size) if sound else {}
+    return sorted(rows, key=lambda row: (-worst[row.topic], row.topic)), talk, offered
 
 
 def _joined(first: Corpus, second: Corpus) -> Corpus:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @options.model
 @options.degrade
 @options.only
+@options.sensitivity
 @options.channel
 @options.raw
 @options.as_json
@@ -28,6 +29,7 @@ def command(
     model: str,
     degrade: "Method | None",
     only: list[str] | None,
+    sensitivity: tuple[str, ...],
     channel: int | None,
     raw: str | None,
     as_json: bool,
@@ -42,7 +44,7 @@ def command(
 
     if windows and explain:
         raise click.UsageError("give --windows or --explain, not both")
-    bundle = load_bundle(model)
+    bundle = load_bundle(model).with_sensitivity(sensitivity)
     width = max(map(len, bundle.labels))
 
     def rows(batches: Iterable["Heard"]) -> Iterable[dict[str, Any]]:

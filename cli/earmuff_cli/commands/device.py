@@ -40,6 +40,7 @@ from earmuff_cli.sources import choose_sources, hide_urls, to_settings
 @options.model
 @options.degrade
 @options.only
+@options.sensitivity
 @click.option("--allow-leaky", is_flag=True, help="Run a model or setting that no audit passed.")
 @options.channel
 @options.raw

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @options.model
 @options.degrade
 @options.only
+@options.sensitivity
 @options.channel
 @options.raw
 @options.as_json
@@ -23,6 +24,7 @@ def command(
     model: str,
     degrade: "Method | None",
     only: list[str] | None,
+    sensitivity: tuple[str, ...],
     channel: int | None,
     raw: str | None,
     as_json: bool,
@@ -39,7 +41,7 @@ def command(
         codes = (code for batch in batches for code in batch.codes.tolist())
         return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
 
-    bundle = load_bundle(model)
+    bundle = load_bundle(model).with_sensitivity(sensitivity)
     print_rows(bundle, files, degrade, only, channel, raw, rows, None if as_json else _as_text)
 
 

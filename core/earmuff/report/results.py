@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from earmuff.bundle import AUDIT, Bundle
+from earmuff.sensitivity import Level
 from earmuff.verdict import AUDIT_VERSION, read_verdict
 
 RUNS = {"degraded": "degradation on", "undegraded": "degradation off", "control": "control"}
@@ -132,6 +133,8 @@ class Audit(Struct, frozen=True, kw_only=True):
     unmeasured: list[str]
     rows: list[Finding]
     talk_events: list[TalkEvents] = []
+    sensitivity: dict[Level, list[str]] = {}
+    """For low and high, the classes that may be set to it."""
 
     def row(self, topic: str, span: str = "window") -> Finding | None:
         return next((row for row in self.rows if (row.topic, row.span) == (topic, span)), None)

@@ -91,6 +91,10 @@ def summary(audit: Audit) -> str:
         table(talk_rows(audit)),
         legend,
         table(leak_rows(audit)),
+        "\n".join(
+            f"Sensitivity {level} is offered for: {', '.join(labels) or 'no class'}."
+            for level, labels in audit.sensitivity.items()
+        ),
         "\n".join(f"- {reason}" for reason in reasons),
     ]
     return "\n\n".join(filter(None, parts))
