@@ -16,7 +16,7 @@ from peewee import SQL
 
 from earmuff.bundle import load_bundle
 from earmuff.text.tables import table
-from earmuff_cloud.store import devices
+from earmuff_cloud.store import coverage, devices
 from earmuff_cloud.store.database import Store, open_store
 from earmuff_cloud.store.events import StoredEvent, save
 from earmuff_cloud.times import now_us
@@ -42,6 +42,10 @@ def fill(store: Store, events: int, count: int, days: int) -> None:
         )
         while batch := list(islice(rows, 20_000)):
             save(store, batch)
+        step = coverage.LONGEST_US
+        for name in names:
+            quarters = range(starts[0], now_us(), step)
+            coverage.save(store, [coverage.Stretch(name, t, "heard", t + step) for t in quarters])
 
 
 def timed(name: str, work, repeats: int = REPEATS) -> dict[str, str]:

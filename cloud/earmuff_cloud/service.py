@@ -27,6 +27,7 @@ from earmuff_cloud.settings import DEFAULT_HTTP, Settings
 from earmuff_cloud.state import Cloud
 from earmuff_cloud.store import credentials
 from earmuff_cloud.store.database import Store, open_store
+from earmuff_cloud.web.requests import Setup
 from earmuff_cloud.web.server import start_web
 from earmuff_protos.address import Address
 from earmuff_protos.transport import SERVER_OPTIONS
@@ -92,7 +93,9 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         past = PastModels(settings.data_dir, models.values())
         server, status, port = _grpc_server(cloud, past, settings.listen, identity if tls else None)
         http = http._replace(port=web_socket.getsockname()[1])
-        web = await start_web(cloud, web_socket, web_identity)
+        listen = str(settings.listen._replace(port=port))
+        setup = Setup(listen, tls, settings.host_names)
+        stop_web = await start_web(cloud, setup, web_socket, web_identity)
         await server.start()
         writer = asyncio.create_task(cloud.writer.run())
         tasks: list[asyncio.Task[object]] = [asyncio.create_task(job()) for job in jobs]
@@ -102,9 +105,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         gc.freeze()
         names = [model.name for model in models.values()]
         url = f"{'https' if login else 'http'}://{http}"
-        on_start(
-            Started(str(settings.listen._replace(port=port)), url, tls, login, store.name, names)
-        )
+        on_start(Started(listen, url, tls, login, store.name, names))
 
         tasks.append(asyncio.create_task(stop.wait()))
         done, _ = await asyncio.wait([writer, *tasks], return_when=asyncio.FIRST_COMPLETED)
@@ -116,7 +117,7 @@ async def _serve(settings: Settings, on_start: Callable[[Started], None]) -> Non
         for stream in cloud.streams:
             stream.end(Refusal(grpc.StatusCode.UNAVAILABLE, "the cloud is stopping"))
         ended = asyncio.wait(tasks, timeout=GRACE_SECONDS)
-        await asyncio.gather(server.stop(GRACE_SECONDS), web.cleanup(), ended)
+        await asyncio.gather(server.stop(GRACE_SECONDS), stop_web(), ended)
         cloud.writer.stop()
         await asyncio.wait([writer], timeout=GRACE_SECONDS)
         store.close()

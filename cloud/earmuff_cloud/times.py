@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from earmuff.errors import EarmuffError
 
@@ -33,6 +34,13 @@ def iso(time_us: int) -> str:
 def from_datetime(moment: datetime) -> int:
     """A time without a zone is local."""
     return (moment.astimezone(UTC).replace(tzinfo=None) - _EPOCH) // _MICROSECOND
+
+
+def parse_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise EarmuffError("zone is a name such as UTC or Europe/Helsinki") from None
 
 
 def parse_time(text: str) -> int:

@@ -56,6 +56,18 @@ def mosquitto(program: str, folder: Path, more: str = "allow_anonymous true") ->
     return broker
 
 
+def nginx(program: str, folder: Path, port: int, servers: str) -> Server:
+    """`port` is the one that the last of the servers listens on."""
+    kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+    scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    config = folder / "nginx.conf"
+    config.write_text(
+        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}\n"
+        f"http {{ access_log off; {scratch}\n{servers}\n}}"
+    )
+    return Server([program, "-e", "stderr", "-c", config], port)
+
+
 @contextmanager
 def pgbouncer(program: str, postgres: "Postgres"):
     """It lends a connection for one transaction at a time, and wipes it after each."""

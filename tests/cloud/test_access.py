@@ -88,7 +88,8 @@ def test_revoking_cuts_open_streams_and_frees_the_name(secure, tones):
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/static/main.js", "/api/events", "/api/events.csv", "/metrics"]
+    "path",
+    ["/", "//api/events", "/api/status", "/audits/0", "/api/events", "/api/events.csv", "/metrics"],
 )
 def test_only_a_viewer_reads_over_http(secure, path):
     for password, status in [
@@ -98,7 +99,7 @@ def test_only_a_viewer_reads_over_http(secure, path):
         (secure.password, 200),
     ]:
         with fetch(secure, path, password=password) as response:
-            assert response.status == status
+            assert response.status == (404 if (path, status) == ("/audits/0", 200) else status)
 
 
 def test_only_a_viewer_watches_over_grpc(secure, tones):

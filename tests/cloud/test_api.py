@@ -15,6 +15,8 @@ from earmuff_experiments.processes import Process
 from earmuff_protos.v1.events_pb2 import WatchRequest
 from earmuff_protos.v1.events_pb2_grpc import EventsStub
 
+HOURS = {"start": "20:00", "end": "07:00", "zone": "UTC"}
+
 
 def next_event(stream):
     """The next `event` message, and the id that follows it."""
@@ -41,7 +43,8 @@ def test_filters_pages_and_formats_agree(cloud, tones, name):
 
     text = cloud.command("events", "--device", name, "--csv")
     assert list(csv.DictReader(text.splitlines())) == [
-        {key: str(value) for key, value in event.items()} for event in everything
+        {key: str(value) for key, value in event.items()} | {"seconds": "1.0"}
+        for event in everything
     ]
     with fetch(cloud, f"/api/events.csv?device={name}") as response:
         assert response.read().decode() == text
@@ -106,6 +109,14 @@ def test_an_event_is_live_everywhere_from_its_start(cloud, tones, name):
         ("timeline", None, {}, 400),
         ("timeline?device=a&until=0001-01-01T00:00Z", None, {}, 200),
         ("devices/a/rules/low", {"min_seconds": -1}, {}, 400),
+        ("devices/a/rules/low", {"hours": HOURS | {"start": "24:00"}}, {}, 400),
+        ("devices/a/rules/low", {"hours": HOURS | {"start": "07:00"}}, {}, 400),
+        ("devices/a/rules/low", {"hours": HOURS | {"zone": "Europe"}}, {}, 400),
+        ("gaps", None, {}, 400),
+        ("gaps?device=a&since=2199-01-01&until=2199-02-01", None, {}, 200),
+        ("totals?labels=a", None, {}, 400),
+        ("status?after=soon", None, {}, 400),
+        ("events", None, {"Host": "rebound.example", "X-Earmuff": "1"}, 403),
         ("devices/a/rules/low", b"{", {}, 400),
         ("devices/a/rules/low", b" " * 5000, {}, 413),
         ("devices/nobody/rules/low", {}, {}, 404),

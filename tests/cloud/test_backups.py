@@ -15,7 +15,7 @@ from standardwebhooks import Webhook
 
 from earmuff.errors import EarmuffError
 from earmuff_cloud.backups import back_up, restore
-from earmuff_cloud.store import copies, credentials, events
+from earmuff_cloud.store import copies, credentials, events, summaries
 from earmuff_cloud.store.database import open_store
 from earmuff_cloud.store.events import Filter, StoredEvent
 from earmuff_protos.enrollment import decode_enrollment
@@ -124,7 +124,7 @@ def test_a_restore_keeps_revocations_and_what_it_replaces(tmp_path, database, mo
         add(2)
         restored = restore(tmp_path / "saved.zip", tmp_path, database)
         assert restored.events == len(events.latest(store, Filter(), 10)) == 5
-        assert len(events.counts(store, Filter(), [0, 10**9])) == 5
+        assert len(summaries.counts(store, Filter(), [0, 10**9])) == 5
         assert [credentials.find(store, secret).revoked for secret in (stolen, new)] == [
             True,
             False,

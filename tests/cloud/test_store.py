@@ -15,13 +15,14 @@ from earmuff.errors import EarmuffError
 from earmuff.offline import stream_events
 from earmuff_cloud.access.enrollment import forget
 from earmuff_cloud.readers.export import csv_text
-from earmuff_cloud.store import deletion, deliveries, devices, events
-from earmuff_cloud.store.database import open_store
-from earmuff_cloud.store.devices import ClassRule, Report
+from earmuff_cloud.store import deletion, deliveries, devices, events, summaries
+from earmuff_cloud.store.database import StoreError, open_store
+from earmuff_cloud.store.devices import Report
 from earmuff_cloud.store.events import Filter
 from earmuff_cloud.store.recordings import ClassifiedWindow, record
-from earmuff_cloud.store.tables import Migrations, Recordings, Replicas, Tallies
-from earmuff_cloud.times import now_us
+from earmuff_cloud.store.rules import ClassRule, Hours
+from earmuff_cloud.store.tables import Counter, Migrations, Recordings, Replicas, Tallies
+from earmuff_cloud.times import now_us, parse_time
 
 LABELS = ["low", "high"]
 
@@ -89,6 +90,29 @@ def test_a_class_that_is_off_leaves_no_trace(store, tones):
     assert stored(store) == [("low", 0, 1)]
 
 
+@pytest.mark.parametrize(
+    ("began", "kept"),
+    [
+        ("2027-01-10T19:59:00+02:00", False),
+        ("2027-01-10T19:59:59+02:00", True),  # and it goes on into the hours
+        ("2027-01-11T00:00:00+02:00", True),
+        ("2027-01-11T06:59:59+02:00", True),
+        ("2027-01-11T07:00:00+02:00", False),
+        ("2027-07-10T20:00:00+03:00", True),
+        ("2027-07-11T07:00:00+03:00", False),
+    ],
+)
+def test_hours_follow_the_owners_clock_and_keep_an_event_whole(tmp_path, tones, began, kept):
+    start = parse_time(began)
+    with closing(open_store(tmp_path)) as store:
+        for name, hours in {"night": ("20:00", "07:00"), "day": ("07:00", "19:00")}.items():
+            report(store, "r", name, "online")
+            devices.set_rule(store, name, "low", ClassRule(hours=Hours(*hours, "Europe/Helsinki")))
+            write(store, heard(tones, name, [1] * 2 * (3 if name == "night" else 1), start))
+        assert stored(store, "night") == [("low", start / 1e6, start / 1e6 + 3.5)] * kept
+        assert len(stored(store, "day")) == ("T07" in began)
+
+
 def test_a_device_cannot_touch_anothers_recording(store, tones):
     windows = heard(tones, "a", [1, 1])
     write(store, [window._replace(device="b") for window in windows])
@@ -117,13 +141,14 @@ def test_counts_timeline_and_retention(store, tones):
     ]:
         write(store, heard(tones, device, [code], round(hours * hour)))
     edges = [0, hour, 2 * hour]
-    assert events.counts(store, Filter(), edges) == {"low": [2, 1], "high": [0, 1]}
-    assert events.counts(store, Filter(["b"]), edges) == {"low": [0, 1]}
-    marks = events.timeline(store, Filter(["a"], (), 0, 2 * hour), hour)
-    assert marks == [("a", "high", 1, 1), ("a", "low", 0, 2)]
+    assert summaries.counts(store, Filter(), edges) == {"low": [2, 1], "high": [0, 1]}
+    assert summaries.counts(store, Filter(["b"]), edges) == {"low": [0, 1]}
+    marks = summaries.timeline(store, Filter(["a"], (), 0, 2 * hour), hour)
+    assert marks == [("a", "high", 1, 1, hour), ("a", "low", 0, 2, 0)]
+    assert summaries.totals(store, Filter(["a"], (), 1)) == {"high": (1, 1), "low": (2, 2)}
     assert sum(deletion.delete_before(store, hour)) == 2
     assert len(stored(store)) == len(store.rows(Recordings.select())) == 3
-    assert events.counts(store, Filter(), edges) == {"low": [0, 1], "high": [0, 1]}
+    assert summaries.counts(store, Filter(), edges) == {"low": [0, 1], "high": [0, 1]}
 
 
 @pytest.mark.parametrize("text", ["=1+1", "'; --", "%s ?"])
@@ -170,7 +195,7 @@ def test_forgetting_keeps_events_unless_asked_and_spares_other_devices(store, to
     assert forget(store, "a", delete_events=True) == 1
     assert (stored(store, "a"), stored(store, "b")) == ([], [("low", 0, 1)])
     assert [row[1] for row in store.rows(Recordings.select())] == ["b"]
-    assert events.counts(store, Filter(), [0, 3600 * 10**6]) == {"low": [1]}
+    assert summaries.counts(store, Filter(), [0, 3600 * 10**6]) == {"low": [1]}
 
     report(store, "r", "a", "online", connected=True)
     back = devices.all_devices(store)[0]
@@ -187,6 +212,12 @@ def test_a_connected_device_is_not_forgotten_unless_its_cloud_died(store, tones)
     store.run(Replicas.update(seen_us=0))
     assert forget(store, "a", delete_events=True) == 1
     assert devices.all_devices(store) == []
+
+
+def test_a_store_that_is_half_restored_is_only_down(store):
+    store.run(Counter.delete())
+    with pytest.raises(StoreError, match="being restored"):
+        report(store, "r", "a", "online")
 
 
 def test_a_store_from_a_later_release_is_refused(store):

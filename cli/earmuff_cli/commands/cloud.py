@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     multiple=True,
     envvar="EARMUFF_CLOUD_HOST_NAME",
     metavar="NAME",
-    help="A further name or address for the cloud's certificate.",
+    help="A further name or address, for the cloud's certificate and its dashboard.",
 )
 @click.option(
     "--web-certificate",

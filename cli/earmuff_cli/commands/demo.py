@@ -4,6 +4,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 
 import click
 
@@ -51,6 +52,7 @@ def command(
         _say(f"A cloud listens on {cloud['listen']}.")
         if dashboard:
             _say(f"Its dashboard is at {cloud['http']}")
+            _say(f"Its data folder, for --data-dir, is {Path(cloud['store']).parent}")
         if files:
             _say("A device plays your files.")
         else:

@@ -18,14 +18,18 @@ class Refusal(Exception):
         self.reason = reason
 
 
+class Revoked(Refusal):
+    pass
+
+
 def revoked() -> Refusal:
-    return Refusal(
+    return Revoked(
         StatusCode.UNAUTHENTICATED, "the credential was revoked; run `earmuff enroll` on the cloud"
     )
 
 
 def _identify(store: Store, authorization: str | None, remedy: str) -> Credential:
-    """Takes a bearer token, or the Basic login that a browser sends."""
+    """Takes a bearer token, or a Basic login."""
     scheme, _, secret = (authorization or "").strip().partition(" ")
     if not secret:
         raise Refusal(StatusCode.UNAUTHENTICATED, f"a credential is missing; {remedy}")
@@ -73,10 +77,14 @@ def admit_viewer(store: Store, authorization: str | None, login: bool | None) ->
             return None
         if login is None and not credentials.any_enrolled(store, "viewer"):
             return credentials.ANONYMOUS
+    return identify_viewer(store, authorization).digest
+
+
+def identify_viewer(store: Store, authorization: str | None) -> Credential:
     credential = _identify(store, authorization, "run `earmuff enroll --viewer NAME` on the cloud")
     if credential.role != "viewer":
         raise Refusal(
             StatusCode.PERMISSION_DENIED,
             "a device's credential cannot read events; run `earmuff enroll --viewer NAME`",
         )
-    return credential.digest
+    return credential

@@ -6,7 +6,8 @@ from importlib.metadata import version
 
 import msgspec
 
-from earmuff_cloud.store.devices import ClassRule, Device
+from earmuff_cloud.store.devices import Device
+from earmuff_cloud.store.rules import ClassRule
 
 CLOUD_STATUS = "earmuff/status"
 HOME_ASSISTANT_STATUS = "homeassistant/status"

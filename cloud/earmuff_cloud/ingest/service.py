@@ -78,6 +78,7 @@ class Ingest:
             finally:
                 reader.cancel()
                 self._cloud.streams.remove(stream)
+                self._cloud.writer.stretches.end(stream)
                 log.info("device left", **who, windows=stream.received)
             if refusal := stream.ended.result():
                 raise refusal
@@ -174,5 +175,6 @@ class Ingest:
                 writer.windows.append(
                     ClassifiedWindow(*where, start_us, scores, flags == FLAG_LAST)
                 )
+        writer.stretches.add(stream, start_us)
         stream.received += 1
         writer.waiting += 1

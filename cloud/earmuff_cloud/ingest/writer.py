@@ -10,9 +10,10 @@ import structlog
 
 from earmuff_cloud.access.checks import revoked
 from earmuff_cloud.ingest.streams import Streams
+from earmuff_cloud.ingest.stretches import Stretches
 from earmuff_cloud.metrics import Metrics
 from earmuff_cloud.readers.change_feed import ChangeFeed
-from earmuff_cloud.store import credentials, devices, events
+from earmuff_cloud.store import coverage, credentials, devices, events
 from earmuff_cloud.store.database import Store, StoreError
 from earmuff_cloud.store.recordings import ClassifiedWindow, record
 from earmuff_cloud.times import now_us
@@ -21,6 +22,7 @@ TICK_SECONDS = 0.1
 SWEEP_SECONDS = 0.3
 HEARTBEAT_SECONDS = 2
 RETRY_SECONDS = 0.5
+BEHIND_SECONDS = 3
 HUNG_SECONDS = 12
 MAX_WAITING_MESSAGES = 50_000
 
@@ -39,6 +41,7 @@ class Writer:
         self._failed = False
         self._waiting_since: float | None = None
         self.windows: list[ClassifiedWindow] = []
+        self.stretches = Stretches()
         self.waiting = 0
         """Messages since the last write began, whatever they held. Streams pause at the limit."""
         metrics.store_up.set_function(lambda: self.healthy)
@@ -46,8 +49,16 @@ class Writer:
     @property
     def healthy(self) -> bool:
         """No deadline can end a call that a disk never answers, so that counts as a failure too."""
+        return self._wrote_within(HUNG_SECONDS)
+
+    @property
+    def keeps_up(self) -> bool:
+        """Whether what is stored is the present, give or take a moment."""
+        return self._wrote_within(BEHIND_SECONDS)
+
+    def _wrote_within(self, seconds: float) -> bool:
         since = self._waiting_since
-        return not self._failed and (since is None or time.monotonic() - since < HUNG_SECONDS)
+        return not self._failed and (since is None or time.monotonic() - since < seconds)
 
     async def run(self) -> None:
         """Runs until `stop`, and then writes what is left."""
@@ -77,6 +88,8 @@ class Writer:
             self._feed.advance(await self._persist(lambda: self._write(windows, reports)))
         for stream, count in covered:
             stream.durable = count
+        if stretches := self.stretches.take():
+            await self._persist(lambda: self._cover(stretches))
 
     async def _heartbeat(self) -> None:
         await self._persist(self._beat)
@@ -117,6 +130,10 @@ class Writer:
         for event in began:
             self._metrics.count_event(event.label)
         return revisions.latest
+
+    def _cover(self, stretches: list[coverage.Stretch]) -> None:
+        with self._store.writing():
+            coverage.save(self._store, stretches)
 
     def _sweep(self) -> int:
         """End the events that nothing extended in time, whichever replica heard them."""

@@ -26,12 +26,14 @@ def _csv(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def csv_text(pages: Pages) -> Iterator[str]:
-    yield _csv([FIELDS])
+    yield _csv([[*FIELDS, "seconds"]])
     for page in pages:
-        yield _csv(
-            (e.public() | {"device": _as_text(e.device), "label": _as_text(e.label)}).values()
-            for e in page
-        )
+        yield _csv(map(_csv_cells, page))
+
+
+def _csv_cells(event: StoredEvent) -> list[Any]:
+    fields = event.public() | {"device": _as_text(event.device), "label": _as_text(event.label)}
+    return [*fields.values(), event.seconds]
 
 
 def json_lines(pages: Pages) -> Iterator[str]:
@@ -48,7 +50,7 @@ def table_lines(pages: Pages) -> Iterator[str]:
 def _cells(event: StoredEvent) -> dict[str, str]:
     return {
         "start (local)": f"{datetime.fromtimestamp(event.start_us / 1e6):%Y-%m-%d %H:%M:%S}",
-        "lasted": "ongoing" if event.ongoing else f"{(event.end_us - event.start_us) / 1e6:.1f} s",
+        "lasted": "ongoing" if event.ongoing else f"{event.seconds:.1f} s",
         "label": event.label,
         "score": f"{event.score:.2f}",
         "device": event.device,

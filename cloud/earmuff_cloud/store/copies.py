@@ -9,6 +9,7 @@ from earmuff_cloud.store import credentials, devices
 from earmuff_cloud.store.database import Store
 from earmuff_cloud.store.tables import (
     Alerts,
+    Coverage,
     Credentials,
     Deliveries,
     Devices,
@@ -18,7 +19,7 @@ from earmuff_cloud.store.tables import (
 )
 
 PAGE_ROWS = 5000
-_REPLACED = (Events, 1), (Tallies, 2), (Recordings, 2), (Deliveries, 1), (Alerts, 2)
+_REPLACED = (Events, 1), (Tallies, 2), (Recordings, 2), (Deliveries, 1), (Alerts, 2), (Coverage, 3)
 """Each with how many columns its key has."""
 
 

@@ -26,7 +26,7 @@ class Credential(NamedTuple):
     revoked: bool
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -38,7 +38,7 @@ def issue(store: Store, name: str, role: Role) -> str:
             raise EarmuffError(
                 f"'{name}' is already enrolled; choose another name, or `earmuff revoke` it first"
             )
-        store.upsert(Credentials, 1, [Credential(_digest(secret), name, role, now_us(), False)])
+        store.upsert(Credentials, 1, [Credential(digest_of(secret), name, role, now_us(), False)])
     return secret
 
 
@@ -49,7 +49,7 @@ def revoke(store: Store, name: str) -> None:
 
 
 def find(store: Store, secret: str) -> Credential | None:
-    rows = store.rows(Credentials.select().where(Credentials.digest == _digest(secret)))
+    rows = store.rows(Credentials.select().where(Credentials.digest == digest_of(secret)))
     return Credential(*rows[0]) if rows else None
 
 

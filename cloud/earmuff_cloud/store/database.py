@@ -69,14 +69,19 @@ class Store:
         self.run(table.delete() if self._sqlite else peewee.SQL(f"TRUNCATE {table.__name__}"))
 
     def revision(self) -> int:
-        return self.rows(Counter.select())[0][0]
+        return self._counted(Counter.select())
+
+    def _counted(self, query: Any) -> int:
+        if not (rows := self.rows(query)):
+            raise StoreError(f"{self.name} has no counter; if it is being restored, wait")
+        return rows[0][0]
 
     @contextmanager
     def writing(self) -> Iterator[Revisions]:
         """A durable transaction, alone among all writers, so revisions commit in their order."""
         with self._transaction():
             query = Counter.select() if self._sqlite else Counter.select().for_update()
-            revisions = Revisions(before := self.rows(query)[0][0], self._highest_revision)
+            revisions = Revisions(before := self._counted(query), self._highest_revision)
             yield revisions
             if revisions.latest != before:
                 self.run(Counter.update(revision=revisions.latest))

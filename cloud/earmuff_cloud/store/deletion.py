@@ -7,21 +7,23 @@ from typing import Any
 from earmuff_cloud.store import tallies
 from earmuff_cloud.store.database import Store, StoreError
 from earmuff_cloud.store.events import PAGE_ROWS
-from earmuff_cloud.store.tables import Alerts, Events, Recordings
+from earmuff_cloud.store.tables import Alerts, Coverage, Events, Recordings
 
 READER_SECONDS = 60
 
 
 def delete_before(store: Store, time_us: int, rewrite: bool = True) -> Iterator[int]:
     """The events that ended before then. Yields how many each step took."""
+    store.run(Coverage.delete().where(Coverage.start_us < time_us))
     old = (Events.start_us < time_us) & (Events.end_us < time_us)
-    return _delete(store, old, Recordings.last_us < time_us, rewrite)
+    yield from _delete(store, old, Recordings.last_us < time_us, rewrite)
 
 
 def delete_of(store: Store, device: str) -> Iterator[int]:
     """The events that a device has now. Yields how many each step took."""
     with store.writing() as revisions:
         store.run(Recordings.delete().where(Recordings.device == device))
+        store.run(Coverage.delete().where(Coverage.device == device))
     # The sum keeps SQLite from reading by the ids' index, through all other devices' events.
     return _delete(store, (Events.device == device) & (Events.id + 0 <= revisions.latest))
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from earmuff_cloud.store.database import Store
 from earmuff_cloud.store.devices import living_replicas
 from earmuff_cloud.store.tables import Alerts, Deliveries
+from earmuff_cloud.times import now_us
 
 
 class Receiver(NamedTuple):
@@ -17,6 +18,9 @@ class Receiver(NamedTuple):
     test_id: int | None
     """The id of a test event that it is yet to be sent."""
     test_failure: str | None
+    last_failure: str | None = None
+    failed_us: int | None = None
+    """When the last failure began. Both stay once it is over."""
 
     def public(self) -> dict[str, Any]:
         return {"kind": self.key.partition(":")[0], "name": self.name, "failure": self.failure}
@@ -48,7 +52,8 @@ def claim(store: Store, key: str, name: str, replica: str, after: int | None = N
 
 
 def note_failure(store: Store, key: str, failure: str | None) -> None:
-    store.run(Deliveries.update(failure=failure).where(Deliveries.receiver == key))
+    last = {"last_failure": failure, "failed_us": now_us()} if failure else {}
+    store.run(Deliveries.update(failure=failure, **last).where(Deliveries.receiver == key))
 
 
 def ask_for_test(store: Store) -> list[str]:

@@ -1,7 +1,7 @@
 """Each device's state and rules, and which replica speaks for it."""
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from peewee import chunked
@@ -9,6 +9,7 @@ from peewee import chunked
 from earmuff.errors import EarmuffError
 from earmuff_cloud.store.database import CHUNK_ROWS, Store
 from earmuff_cloud.store.revisions import Revisions
+from earmuff_cloud.store.rules import ClassRule
 from earmuff_cloud.store.tables import Devices, Replicas
 from earmuff_cloud.times import iso, microseconds, now_us
 
@@ -21,14 +22,6 @@ State = Literal["online", "stalled", "offline", "forgotten"]
 
 class StillConnected(EarmuffError):
     pass
-
-
-class ClassRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    enabled: bool = True
-    min_seconds: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 0
-
-
-Rules = Mapping[str, ClassRule]
 
 
 class Device(msgspec.Struct):

@@ -1,10 +1,9 @@
 """Saves, finds and counts stored events."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
-from peewee import SQL, chunked, fn
+from peewee import SQL, chunked
 
 from earmuff_cloud.store import tallies
 from earmuff_cloud.store.database import CHUNK_ROWS, Store
@@ -37,6 +36,10 @@ class StoredEvent(NamedTuple):
     score: float
     open_until_us: int | None
     """By the cloud's clock, when the event ends unless another window extends it."""
+
+    @property
+    def seconds(self) -> float:
+        return (self.end_us - self.start_us) / 1e6
 
     @property
     def late(self) -> bool:
@@ -157,35 +160,3 @@ def save(store: Store, events: Sequence[StoredEvent]) -> None:
 def end_events(store: Store, revisions: Revisions, events: Sequence[StoredEvent]) -> None:
     ended = [event._replace(revision=revisions.next(), open_until_us=None) for event in events]
     store.upsert(Events, 1, ended)
-
-
-def stored_labels(store: Store) -> list[str]:
-    """Steps through the index, where DISTINCT would read every event."""
-    labels = [""]
-    first_after = Events.select(fn.MIN(Events.label))
-    while label := store.rows(first_after.where(Events.label > labels[-1]))[0][0]:
-        labels.append(label)
-    return labels[1:]
-
-
-def counts(store: Store, wanted: Filter, edges_us: Sequence[int]) -> dict[str, list[int]]:
-    """For each label that was heard, its events between each two edges, which are midnights."""
-    found: dict[str, list[int]] = {}
-    labels = wanted.labels or stored_labels(store)
-    for column, (since, until) in enumerate(pairwise(edges_us)):
-        if wanted.devices:
-            query = Events.select(Events.label, fn.COUNT(SQL("*"))).group_by(Events.label)
-            rows = store.rows(Filter(wanted.devices, labels, since, until).apply(query))
-        else:
-            rows = tallies.between(store, labels, since, until)
-        for label, count in rows:
-            found.setdefault(label, [0] * (len(edges_us) - 1))[column] = count
-    return found
-
-
-def timeline(store: Store, wanted: Filter, step_us: int) -> list[tuple[str, str, int, int]]:
-    """(device, label, step, events) for each step after `wanted.since_us` that has any."""
-    step = (Events.start_us - wanted.since_us) / step_us
-    query = Events.select(Events.device, Events.label, step, fn.COUNT(SQL("*")))
-    wanted = wanted._replace(labels=wanted.labels or stored_labels(store))
-    return store.rows(wanted.apply(query).group_by(SQL("1, 2, 3")).order_by(SQL("1, 2, 3")))

@@ -17,9 +17,10 @@ from earmuff.bundle import Bundle
 from earmuff.pipeline.events import Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_cloud.store.database import CHUNK_ROWS, Store
-from earmuff_cloud.store.devices import ClassRule, Rules, find_devices
+from earmuff_cloud.store.devices import find_devices
 from earmuff_cloud.store.events import StoredEvent, save
 from earmuff_cloud.store.revisions import Revisions
+from earmuff_cloud.store.rules import ClassRule, Rules
 from earmuff_cloud.store.tables import Recordings
 from earmuff_cloud.times import microseconds, now_us
 
@@ -45,7 +46,7 @@ class _Open(msgspec.Struct):
     event: Event
     start_us: int
     id: int | None = None
-    """None until the event has lasted as long as its rule asks."""
+    """None until its rule admits the event."""
 
 
 class _Recording:
@@ -80,7 +81,7 @@ class _Recording:
                 event = tracker.open[label]
                 entry = self.open.setdefault(label, _Open(event, classified.start_us))
                 entry.event = event
-                if entry.id is None and event.end - event.start >= rule.min_seconds:
+                if entry.id is None and rule.admits(event.end - event.start, classified.start_us):
                     entry.id = revisions.next()
                 if entry.id is not None:
                     changed[entry.id] = entry, True

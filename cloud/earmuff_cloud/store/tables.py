@@ -23,11 +23,23 @@ Devices: Any = Table(
     "devices",
     ("name", "revision", "state", "since_us", "replica", "model", "labels", "rules", "past_labels"),
 )
+Coverage: Any = Table("coverage", ("device", "start_us", "state", "end_us"))
 Replicas: Any = Table("replicas", ("name", "seen_us"))
 Credentials: Any = Table("credentials", ("digest", "name", "role", "created_us", "revoked"))
+Sessions: Any = Table("sessions", ("digest", "credential", "expires_us"))
 Deliveries: Any = Table(
     "deliveries",
-    ("receiver", "event_id", "replica", "name", "failure", "test_id", "test_failure"),
+    (
+        "receiver",
+        "event_id",
+        "replica",
+        "name",
+        "failure",
+        "test_id",
+        "test_failure",
+        "last_failure",
+        "failed_us",
+    ),
 )
 Alerts: Any = Table("alerts", ("event_id", "receiver", "start_us", "refusals", "due_us"))
 Migrations: Any = Table("schema_migration", ("name",))

@@ -1,31 +1,26 @@
 """What every request passes: the Host and Origin checks, the login, and errors as JSON."""
 
-import asyncio
-from typing import Any
-
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from grpc import StatusCode
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.access.checks import Refusal, admit_viewer
-from earmuff_cloud.state import Cloud
+from earmuff_cloud.access.checks import Refusal, Revoked
 from earmuff_cloud.store.credentials import ANONYMOUS
 from earmuff_cloud.store.database import StoreError
-from earmuff_protos.address import parse_address
+from earmuff_cloud.web import page
+from earmuff_cloud.web.login import admit
+from earmuff_cloud.web.requests import CLOUD, CREDENTIAL, SETUP
+from earmuff_protos.address import Address, parse_address
 
-CLOUD = web.AppKey("cloud", Cloud)
-CREDENTIAL = web.RequestKey[Any]("credential")
-
+_OPEN = ("healthz", "session", "static")
 _STATUS = {
     StatusCode.UNAUTHENTICATED: 401,
     StatusCode.PERMISSION_DENIED: 403,
     StatusCode.RESOURCE_EXHAUSTED: 429,
 }
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": page.POLICY,
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -35,47 +30,71 @@ _HEADERS = {
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if not (request.secure or Address(request.remote or "", 0).is_loopback):
+        return _error(400, "this port speaks HTTPS to other machines; use https://, in a proxy too")
+    # By the route that it matched, as a path may hold dots and doubled slashes.
+    route = request.match_info.route.resource
+    part = route.canonical.strip("/").partition("/")[0] if route else None
     try:
-        _check_source(request)
-        if request.path != "/healthz":
-            cloud, authorization = request.app[CLOUD], request.headers.get("Authorization")
-            login = cloud.login
-            if login is None and not cloud.writer.healthy and not request.path.startswith("/api/"):
-                login = ANONYMOUS in cloud.feed.revoked  # the page and metrics outlast the store
-            request[CREDENTIAL] = await asyncio.to_thread(
-                admit_viewer, cloud.store, authorization, login
-            )
+        if part != "static":  # a browser fetches a module with an Origin, and no header of ours
+            _check_origin(request)
+        if route and part not in _OPEN:
+            await _check_viewer(request, outlasts_store=part == "metrics")
         return await handler(request)
     except Refusal as refusal:
-        return _error(_STATUS[refusal.status], refusal.reason)
+        more = {"revoked": True} if isinstance(refusal, Revoked) else {}
+        response = _error(_STATUS[refusal.status], refusal.reason, **more)
     except StoreError:
-        return _error(503, "the cloud's store is down; try again later")
+        response = _error(503, "the cloud's store is down; check its disk and its log")
     except EarmuffError as error:
-        return _error(400, str(error))
+        response = _error(400, str(error))
     except web.HTTPClientError as error:
-        return _error(error.status, error.text or error.reason)
+        unknown = error.status == 404 and not route
+        stray = "no such page; a proxy must strip its own sub-path: end its upstream's URL with /"
+        response = _error(error.status, stray if unknown else error.text or error.reason)
+    if part == "":  # the page asks for the password, or names the cause
+        response.text, response.content_type = page.INDEX, "text/html"
+    return response
 
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+    for header in _HEADERS.items():
+        response.headers.setdefault(*header)
 
 
-def _check_source(request: web.Request) -> None:
-    """Keeps out other sites' pages, also those whose name they have pointed at this machine."""
-    host = request.headers.get("Host", "localhost")
-    try:
-        local = parse_address(host).is_loopback
-    except ValueError:
-        local = False
-    if not (local or request.secure):
-        raise web.HTTPForbidden(
-            text="without a login this answers only to localhost; start the cloud with --login"
-        )
-    own = f"{request.scheme}://{host}"
-    if request.headers.get("Origin", own).lower() != own.lower():
+def _check_origin(request: web.Request) -> None:
+    """Keeps out other sites' pages.
+
+    A proxy may rewrite `Host`, so the dashboard also sends a header of its own. A browser lets
+    another site send one only if the server agrees, which this one never does.
+    """
+    own = f"{request.scheme}://{request.host}".lower()
+    if request.headers.get("Origin", own).lower() != own and "X-Earmuff" not in request.headers:
         raise web.HTTPForbidden(text="pages of other sites may not call this")
 
 
-def _error(status: int, message: str) -> web.Response:
-    headers = {"WWW-Authenticate": 'Basic realm="earmuff"'} if status == 401 else None
-    return web.json_response({"error": message}, status=status, headers=headers)
+async def _check_viewer(request: web.Request, outlasts_store: bool) -> None:
+    cloud = request.app[CLOUD]
+    login = cloud.login
+    if login is None and outlasts_store and not cloud.writer.healthy:
+        login = ANONYMOUS in cloud.feed.revoked
+    await admit(request, login)
+    if request[CREDENTIAL] in (None, ANONYMOUS) and not _own_name(request):
+        raise web.HTTPForbidden(
+            text="without a login this answers only to localhost; start the cloud with --login,"
+            " or give this page's host as --host-name"
+        )
+
+
+def _own_name(request: web.Request) -> bool:
+    """Another site may have pointed its name at this machine."""
+    try:
+        host = parse_address(request.headers.get("Host", "localhost"))
+    except ValueError:
+        return False
+    return host.is_loopback or host.host in map(str.lower, request.app[SETUP].host_names)
+
+
+def _error(status: int, message: str, **more: bool) -> web.Response:
+    headers = {"WWW-Authenticate": 'Bearer realm="earmuff"'} if status == 401 else None
+    return web.json_response({"error": message, **more}, status=status, headers=headers)

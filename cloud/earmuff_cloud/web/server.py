@@ -1,9 +1,10 @@
 """Puts the pages, the API, the metrics and the health check on one port."""
 
+import asyncio
 import logging
 import socket
 import ssl
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -12,28 +13,39 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from earmuff.errors import EarmuffError
 from earmuff_cloud.access.certificates import Identity
 from earmuff_cloud.state import Cloud
-from earmuff_cloud.web import api
-from earmuff_cloud.web.guard import CLOUD, add_headers, guard
+from earmuff_cloud.web import history, login, models, page, present
+from earmuff_cloud.web.guard import add_headers, guard
+from earmuff_cloud.web.listener import accept
+from earmuff_cloud.web.requests import CLOUD, SETUP, Setup
 
-STATIC = Path(__file__).parent / "static"
 MAX_BODY_BYTES = 4096
 
 
-async def start_web(cloud: Cloud, bound: socket.socket, identity: Identity | None) -> web.AppRunner:
+async def start_web(
+    cloud: Cloud, setup: Setup, bound: socket.socket, identity: Identity | None
+) -> Callable[[], Awaitable[None]]:
+    """Returns what stops it."""
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
-    app[CLOUD] = cloud
+    app[CLOUD], app[SETUP] = cloud, setup
     app.on_response_prepare.append(add_headers)
-    app.add_routes(api.routes)
-    app.add_routes(
-        [web.get("/", _page), web.get("/metrics", _metrics), web.get("/healthz", _health)]
-    )
-    app.router.add_static("/static", STATIC)
+    routes = [web.get("/", page.index), web.get("/metrics", _metrics), web.get("/healthz", _health)]
+    for part in (history, present, models, login):
+        routes += [route for route in part.routes if isinstance(route, web.RouteDef)]
+    for root in ("", "/"):  # a proxy leaves two slashes where its sub-path was written without one
+        app.add_routes(web.route(r.method, root + r.path, r.handler) for r in routes)
+        app.router.add_static(f"{root}/static", page.STATIC)
     context = _tls_context(identity) if identity else None
     logging.getLogger("aiohttp.server").addFilter(_not_a_bad_request)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, handler_cancellation=True)
     await runner.setup()
-    await web.SockSite(runner, bound.dup(), ssl_context=context).start()
-    return runner
+    assert runner.server
+    accepting = asyncio.create_task(accept(bound, runner.server, context))
+
+    async def stop() -> None:
+        accepting.cancel()
+        await runner.cleanup()
+
+    return stop
 
 
 def _not_a_bad_request(record: logging.LogRecord) -> bool:
@@ -51,10 +63,6 @@ def _tls_context(identity: Identity) -> ssl.SSLContext:
             " file; make it with `cat fullchain.pem privkey.pem`"
         ) from error
     return context
-
-
-async def _page(_: web.Request) -> web.FileResponse:
-    return web.FileResponse(STATIC / "index.html")
 
 
 async def _metrics(request: web.Request) -> web.Response:
