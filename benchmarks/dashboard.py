@@ -19,6 +19,7 @@ from earmuff_cloud.store.database import open_store
 from earmuff_experiments.processes import start_cloud
 
 REPEATS = 5
+FIRST_VISIT = "overview, with an empty cache"
 STORES = {"home": (4, 365), "fleet": (3000, 14), "din": (4, 14)}
 """Devices and days."""
 
@@ -32,6 +33,7 @@ DRAWN = """window.drawn = new Promise((resolve) => new MutationObserver(() => {
 def views() -> dict[str, str]:
     common, week = load_bundle().labels[1], date.today() - timedelta(6)
     return {
+        FIRST_VISIT: "#/",
         "overview": "#/",
         "overview, 7 days": "#/?hours=168",
         "a device's classes, 7 days": "#/?hours=168&device=device-1",
@@ -52,12 +54,17 @@ def cpu_ms(pid: int) -> float:
 
 
 def measure(browser: Browser, url: str) -> Iterator[tuple[str, str]]:
-    """Each view is loaded from nothing, scripts and all."""
+    """Each time, the whole page is loaded anew."""
     page = browser.new_page(viewport={"width": 1280, "height": 900})
     page.add_init_script(DRAWN)
+    tools = page.context.new_cdp_session(page)
+    page.goto(url)
+    page.wait_for_timeout(5000)  # a browser that has just started is busy with itself
     for name, fragment in views().items():
         times, spent = [], []
         for repeat in range(REPEATS):
+            if name == FIRST_VISIT:
+                tools.send("Network.clearBrowserCache")
             before = cpu_ms(os.getpid())
             page.goto(f"{url}/?{name}{repeat}{fragment}", wait_until="commit")
             times.append(page.evaluate("window.drawn"))
@@ -75,7 +82,9 @@ def main() -> None:
     options = parser.parse_args()
     rows = {name: {"ms to draw (ms of CPU)": name} for name in views()}
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
         for kind in options.store or STORES:
             count, days = STORES[kind]
             with tempfile.TemporaryDirectory() as folder:

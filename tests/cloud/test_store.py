@@ -151,6 +151,22 @@ def test_counts_timeline_and_retention(store, tones):
     assert summaries.counts(store, Filter(), edges) == {"low": [0, 1], "high": [0, 1]}
 
 
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    starts=st.lists(st.tuples(st.sampled_from([1, 2]), st.integers(-30, 30)), max_size=12),
+    since=st.integers(-20, 0),
+    step=st.integers(1, 9),
+)
+def test_marks_count_each_event_in_its_step(store, tones, starts, since, step):
+    device, steps = os.urandom(8).hex(), {}
+    for code, start in starts:
+        write(store, heard(tones, device, [code], start))
+        if since <= start < 20:
+            steps.setdefault((tones.labels[code], (start - since) // step), []).append(start)
+    marks = summaries.timeline(store, Filter([device, device], (), since, 20), step)
+    assert marks == [(device, *key, len(own), min(own)) for key, own in sorted(steps.items())]
+
+
 @pytest.mark.parametrize("text", ["=1+1", "'; --", "%s ?"])
 def test_a_bundles_label_stays_text(store, tones, text):
     write(store, [window._replace(scores={text: 0.9}) for window in heard(tones, "a", [1])])

@@ -43,6 +43,8 @@ def test_the_dashboard_stays_until_a_signal_and_nothing_is_left(spawn, bundle, t
     scratch.mkdir()
     arguments = ("demo", clip, "--dashboard", "--model", bundle.path, "--allow-leaky")
     demo = spawn(*arguments, env={"TMPDIR": str(scratch)}, text=True)
+    folder = next(line for line in demo.stderr if "data folder" in line).partition(", is ")[2]
+    assert earmuff("events", "--data-dir", folder.strip()).returncode == 0
     url = re.search(r"http://\S+", next(line for line in demo.stderr if "stays" in line))[0]
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with browser.open(url) as page:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from peewee import SQL, fn
+from peewee import SQL, CommaNodeList, NodeList, Tuple, fn
 
 from earmuff_cloud.store import tallies
 from earmuff_cloud.store.database import Store
@@ -65,10 +65,28 @@ def totals(store: Store, wanted: Filter) -> dict[str, tuple[int, float]]:
 
 
 def timeline(store: Store, wanted: Filter, step_us: int) -> list[Mark]:
-    """A mark for each step after `wanted.since_us` that has any events."""
-    step = (Events.start_us - wanted.since_us) / step_us
-    query = Events.select(Events.device, Events.label, step, _COUNT, fn.MIN(Events.start_us))
-    query = _with_labels(store, wanted).apply(query)
-    return list(
-        map(Mark._make, store.rows(query.group_by(SQL("1, 2, 3")).order_by(SQL("1, 2, 3"))))
-    )
+    """A mark for each step from `since_us` to `until_us` that has any of these devices' events.
+
+    It hops through the index from mark to mark, where GROUP BY would sort all their events.
+    """
+    labels = _with_labels(store, wanted).labels
+    if not labels:
+        return []
+    step = f"(first_us - {wanted.since_us:d}) / {step_us:d}"
+    step_end = f"{wanted.since_us:d} + ({step} + 1) * {step_us:d}"
+    own = "FROM events e WHERE e.device = m.device AND e.label = m.label"
+    first = f"SELECT MIN(start_us) {own} AND start_us < {wanted.until_us:d} AND start_us >="
+    end = f"CASE WHEN {step_end} < {wanted.until_us:d} THEN {step_end} ELSE {wanted.until_us:d} END"
+    names = [CommaNodeList([Tuple(name) for name in set(x)]) for x in (wanted.devices, labels)]
+    rest = f"""),
+        marks(device, label, first_us) AS (
+            SELECT device, label, ({first} {wanted.since_us:d}) FROM (SELECT * FROM d, l) m
+            UNION ALL
+            SELECT device, label, ({first} {step_end}) FROM marks m WHERE first_us IS NOT NULL
+        )
+        SELECT device, label, {step},
+            (SELECT COUNT(*) {own} AND start_us >= first_us AND start_us < {end}), first_us
+        FROM marks m WHERE first_us IS NOT NULL ORDER BY 1, 2, 3"""
+    opening = SQL("WITH RECURSIVE d(device) AS (VALUES")
+    query = NodeList([opening, names[0], SQL("), l(label) AS (VALUES"), names[1], SQL(rest)])
+    return list(map(Mark._make, store.rows(query)))

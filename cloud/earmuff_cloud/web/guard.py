@@ -32,13 +32,11 @@ _HEADERS = {
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     if not (request.secure or Address(request.remote or "", 0).is_loopback):
         return _error(400, "this port speaks HTTPS to other machines; use https://, in a proxy too")
-    # By the route that it matched, as a path may hold dots and doubled slashes.
-    route = request.match_info.route.resource
-    part = route.canonical.strip("/").partition("/")[0] if route else None
+    part = _part(request)
     try:
         if part != "static":  # a browser fetches a module with an Origin, and no header of ours
             _check_origin(request)
-        if route and part not in _OPEN:
+        if part is not None and part not in _OPEN:
             await _check_viewer(request, outlasts_store=part == "metrics")
         return await handler(request)
     except Refusal as refusal:
@@ -49,7 +47,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     except EarmuffError as error:
         response = _error(400, str(error))
     except web.HTTPClientError as error:
-        unknown = error.status == 404 and not route
+        unknown = error.status == 404 and part is None
         stray = "no such page; a proxy must strip its own sub-path: end its upstream's URL with /"
         response = _error(error.status, stray if unknown else error.text or error.reason)
     if part == "":  # the page asks for the password, or names the cause
@@ -57,9 +55,17 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     return response
 
 
-async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    if _part(request) == "static" and response.status == 200:
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
     for header in _HEADERS.items():
         response.headers.setdefault(*header)
+
+
+def _part(request: web.Request) -> str | None:
+    """The first word of the route that matched. The path may hold dots and doubled slashes."""
+    resource = request.match_info.route.resource
+    return None if resource is None else resource.canonical.strip("/").partition("/")[0]
 
 
 def _check_origin(request: web.Request) -> None:

@@ -9,7 +9,12 @@ from aiohttp import web
 
 STATIC = Path(__file__).parent / "static"
 
-INDEX = (STATIC / "index.html").read_text("utf-8")
+_FILES = sorted(path for path in STATIC.rglob("*") if path.is_file())
+_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _FILES))).hexdigest()
+
+FOLDER = f"static/{_DIGEST[:12]}"
+"""It changes with the files, so a browser may keep them for good."""
+INDEX = (STATIC / "index.html").read_text("utf-8").replace('"static/', f'"{FOLDER}/')
 (_SCRIPT,) = re.findall(r"<script>(.*?)</script>", INDEX, re.DOTALL)
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 

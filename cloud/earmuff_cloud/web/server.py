@@ -33,7 +33,7 @@ async def start_web(
         routes += [route for route in part.routes if isinstance(route, web.RouteDef)]
     for root in ("", "/"):  # a proxy leaves two slashes where its sub-path was written without one
         app.add_routes(web.route(r.method, root + r.path, r.handler) for r in routes)
-        app.router.add_static(f"{root}/static", page.STATIC)
+        app.router.add_static(f"{root}/{page.FOLDER}", page.STATIC)
     context = _tls_context(identity) if identity else None
     logging.getLogger("aiohttp.server").addFilter(_not_a_bad_request)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, handler_cancellation=True)

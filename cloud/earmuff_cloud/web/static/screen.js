@@ -4,6 +4,7 @@
 import { render } from "./lit-html/lit-html.js";
 
 export { html, nothing } from "./lit-html/lit-html.js";
+export { guard } from "./lit-html/directives/guard.js";
 export { live } from "./lit-html/directives/live.js";
 export { repeat } from "./lit-html/directives/repeat.js";
 

@@ -13,7 +13,7 @@ export async function api(url, { method, body, seconds = 15 } = {}) {
   const patience = new AbortController();
   const timer = setTimeout(() => patience.abort(), seconds * 1000);
   try {
-    const options = { method, body: JSON.stringify(body), headers: { "X-Earmuff": "1" } };
+    const options = { method, body: JSON.stringify(body), headers: { "X-Earmuff": "1" }, cache: "no-store" };
     return await read(await fetch(url, { ...options, signal: patience.signal }));
   } catch (error) {
     if (error.status) throw error;

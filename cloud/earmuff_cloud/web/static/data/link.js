@@ -23,6 +23,9 @@ let skew = 0;
 /** By the cloud's clock, which the events are stamped with. */
 export const now = () => Date.now() + skew;
 
+/** The latest time that the page knows anything of. */
+export const asOf = () => (link.answering ? now() : +new Date(link.status.time));
+
 async function ask() {
   const after = link.answering ? { after: link.status.revision } : {};
   try {

@@ -5,19 +5,23 @@ import { redraw } from "../screen.js";
 import { address, api } from "./api.js";
 import { link } from "./link.js";
 
+const GATHER_MS = 400;
+
 const slots = new Map();
 const asked = new Set();
+let gathering = null;
 
 /** A value that changes every so many seconds. */
 export const every = (seconds) => Math.floor(Date.now() / 1000 / seconds);
 
 /** Returns {body, error, outdated}. An `outdated` body answers an earlier question. */
-export function fetched(path, query = [], { on = null, as = path } = {}) {
-  const slot = slots.get(as) ?? slots.set(as, { loads: 0 }).get(as);
+export function fetched(path, query = [], { on = null, as = path, restMs = 1000 } = {}) {
+  const slot = slots.get(as) ?? slots.set(as, { loads: 0, restMs }).get(as);
   const url = address(`api/${path}`, query);
   // Deleting events changes a device, or else only time tells.
   const version = [on, link.status.devices_revision, link.returns, every(30)].join();
   asked.add(as);
+  slot.wanted = version;
   if (slot.url !== url) {
     Object.assign(slot, { url, outdated: true, error: null });
     load(slot, version);
@@ -36,13 +40,22 @@ async function load(slot, version) {
   );
   if (mine !== slot.loads) return;
   Object.assign(slot, result, { outdated: false });
-  redraw();
+  // The answers to a new view are drawn together, unless one is slow.
+  if (isLoading()) gathering ??= setTimeout(drawGathered, GATHER_MS);
+  else drawGathered();
   // A costly question rests longer, so that an open page takes little of a small machine.
-  const restMs = result.error ? 2000 : Math.min(3 * (performance.now() - began), 3000);
+  const restMs = result.error ? 2000 : Math.max(slot.restMs, Math.min(3 * (performance.now() - began), 3000));
   setTimeout(() => {
-    if (mine === slot.loads) slot.busy = false;
-    redraw();
+    if (mine !== slot.loads) return;
+    slot.busy = false;
+    if (slot.wanted !== slot.version) redraw();
   }, restMs);
+}
+
+function drawGathered() {
+  clearTimeout(gathering);
+  gathering = null;
+  redraw();
 }
 
 /** Puts in what a write has returned. An answer that is under way may be older, and is dropped. */
@@ -67,4 +80,4 @@ export const isLive = () => link.answering && !problem();
 
 export const isLoading = () => [...slots.values()].some((slot) => slot.outdated);
 
-export const allDevices = () => fetched("devices").body?.devices;
+export const allDevices = () => fetched("devices", [], { restMs: 250 }).body?.devices;

@@ -52,7 +52,7 @@ function state({ state, since }) {
 function awaitedRow(device) {
   const advice = link.status.tls
     ? html`Start it with <code>--enrollment</code> and the line that <code>earmuff enroll</code> gave.`
-    : "Restart the cloud, which takes enrolled devices only once it has TLS.";
+    : "Restart the cloud, so that it turns on TLS for enrolled devices.";
   return html`<div class="device"><div class="lane own">
     <div class="who"><strong>${device.name}</strong>${state(device)}</div><p class="muted">${advice}</p>
   </div></div>`;
@@ -101,7 +101,7 @@ function list(all, hours) {
 
 function tally(all) {
   const counts = Object.keys(STATES).map((state) => [all.filter((one) => one.state === state).length, state]);
-  return counts.filter(([n]) => n).map(([n, state]) => `${n.toLocaleString()} ${state}`).join(" · ");
+  return counts.filter(([n]) => n).map(([n, state]) => `${n.toLocaleString()}\u00a0${state === "awaited" ? "to connect" : state}`).join(" · ");
 }
 
 export function devicesCard() {

@@ -28,7 +28,7 @@ export function eventRows(events) {
 
 /** The cloud puts them in order, so a backlog lands where it belongs. */
 export const latestEvents = (device) =>
-  fetched("events", [...filterQuery({ device }), ["limit", FEED_ROWS]], { on: link.status.revision, as: "feed" }).body;
+  fetched("events", [...filterQuery({ device }), ["limit", FEED_ROWS]], { on: link.status.revision, as: "feed", restMs: 250 }).body;
 
 export function feedCard(device) {
   const found = latestEvents(device);

@@ -3,7 +3,9 @@
 import { colour } from "../format.js";
 import { html, nothing } from "../screen.js";
 
-export const brand = html`<a class="brand" href="#/"><img src="static/icon.svg" alt="" width="30" height="30"><span>earmuff</span></a>`;
+const ICON = new URL("../icon.svg", import.meta.url);
+
+export const brand = html`<a class="brand" href="#/"><img src=${ICON} alt="" width="30" height="30"><span>earmuff</span></a>`;
 
 export const dot = (label) => html`<span class="dot" .style=${colour(label)}></span>`;
 

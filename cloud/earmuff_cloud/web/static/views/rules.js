@@ -63,6 +63,7 @@ function form(device, label, rule, edit) {
     try {
       const changed = { ...rule, min_seconds: readSeconds(fields.minimum.value), hours: readHours(fields, hours) };
       edit.form.submitted = true;
+      event.target.parentElement.querySelector("[aria-expanded]").focus(); // the form is about to go
       save(device, label, changed);
     } catch (error) {
       edit.error = error.message;

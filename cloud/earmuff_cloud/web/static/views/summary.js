@@ -1,7 +1,7 @@
 // What a stretch of time held, class by class, and whether the devices were listening through it.
 
 import { link, now } from "../data/link.js";
-import { allDevices, every, fetched } from "../data/resources.js";
+import { allDevices, every, fetched, isLive } from "../data/resources.js";
 import { bounds, filterQuery, historyOf } from "../data/route.js";
 import { duration, period, plural, pretty, secondsOf, sum, when } from "../format.js";
 import { html, nothing } from "../screen.js";
@@ -52,6 +52,7 @@ function gapsIn(filter) {
   const { since, until } = bounds(filter);
   const names = filter.device ? [filter.device] : (allDevices() ?? []).map(({ name }) => name);
   if (!names.length || since === null || since >= now()) return nothing;
+  if (!isLive() && (until ?? Infinity) > link.liveAt) return nothing;
   if (names.length > MOST_DEVICES) return html`<p class="muted">The history of one device says whether it was listening.</p>`;
   const query = filterQuery({ device: names, since, until });
   const { body, outdated } = fetched("gaps", query, { on: every(10), as: "listening" });

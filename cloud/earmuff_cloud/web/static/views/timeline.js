@@ -1,10 +1,10 @@
 // A track with a mark for each step that has events, and hatching where nothing could be heard.
 
-import { link, now } from "../data/link.js";
+import { asOf, link } from "../data/link.js";
 import { every, fetched } from "../data/resources.js";
 import { filterQuery, historyOf, localTime } from "../data/route.js";
 import { clock, colour, period, plural, pretty, second, weekday, when } from "../format.js";
-import { html, nothing } from "../screen.js";
+import { guard, html, nothing } from "../screen.js";
 import { GAPS } from "./summary.js";
 
 /** By hours. Steps and ticks are in minutes. */
@@ -14,6 +14,7 @@ export const SPANS = new Map([
   [168, { name: "7 d", step: 120, tick: 1440 }],
 ]);
 const REACH_PIXELS = 24;
+const NONE = [];
 
 function ticksOf(since, until, minutes) {
   const time = new Date(new Date(since).setHours(0, 0, 0, 0));
@@ -27,17 +28,15 @@ export function timelineOf(names, hours, latest) {
   const { step, tick } = SPANS.get(hours);
   const [length, stepMs] = [hours * 36e5, step * 6e4];
   // A fast replay stamps its events ahead of the clock, and they belong on the timeline too.
-  const starts = latest.map((event) => +new Date(event.start)).filter((start) => start < now() + length / 2);
+  const starts = latest.map((event) => +new Date(event.start)).filter((start) => start < asOf() + length / 2);
   const offset = new Date().getTimezoneOffset() * 6e4;
-  const until = (Math.floor((Math.max(now(), ...starts) - offset) / stepMs) + 1) * stepMs + offset;
+  const until = (Math.floor((Math.max(asOf(), ...starts) - offset) / stepMs) + 1) * stepMs + offset;
   const since = until - length;
   const query = filterQuery({ device: names, since, until });
   const { body } = fetched("timeline", [...query, ["steps", length / stepMs]], { on: link.status.newest_event });
-  const marks = (body?.marks ?? []).map((mark) => ({ ...mark, start: +new Date(body.since) + mark.step * body.step_seconds * 1000 }));
-  const gaps = fetched("gaps", query, { on: every(10) }).body?.gaps ?? [];
+  const gaps = fetched("gaps", query, { on: every(10) }).body?.gaps ?? NONE;
   const at = (time) => Math.max(0, Math.min(1, (new Date(time) - since) / length));
-  const shown = marks.filter((mark) => mark.start >= since);
-  return { since, until, stepMs, hours, at, gaps, marks: shown, ticks: ticksOf(since, until, tick) };
+  return { since, until, stepMs, hours, at, gaps, marks: body?.marks ?? NONE, ticks: ticksOf(since, until, tick) };
 }
 
 /** A time stands at its tick, and a day's name in the middle of the day. */
@@ -74,10 +73,15 @@ function openNearest(event) {
 }
 
 /** The track of a device, or of one of its classes, and beside it the number of its events. */
-export function track(timeline, device, label) {
-  const marks = timeline.marks.filter((one) => one.device === device && (!label || one.label === label));
+export const track = (timeline, device, label) =>
+  guard([timeline.marks, timeline.gaps, timeline.since, timeline.hours], () => drawTrack(timeline, device, label));
+
+function drawTrack(timeline, device, label) {
+  const { since, stepMs } = timeline;
+  const marks = timeline.marks.filter((one) =>
+    one.device === device && (!label || one.label === label) && new Date(one.first) >= since);
   const total = marks.reduce((sum, { count }) => sum + count, 0);
-  const steps = [...Map.groupBy(marks, ({ start }) => start)];
+  const steps = [...Map.groupBy(marks, ({ first }) => since + Math.floor((new Date(first) - since) / stepMs) * stepMs)];
   const all = historyOf({ device, label, from: localTime(timeline.since), to: localTime(timeline.until) });
   return html`
     <div class="track" @click=${openNearest}>
