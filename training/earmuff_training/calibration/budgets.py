@@ -13,7 +13,8 @@ from earmuff.arrays import Floats
 from earmuff.pipeline.gate import Rule
 
 _LEVELS = np.arange(-4, 8, 0.1)  # the thresholds to choose from, as logits
-_BLUR = 0.4
+_BLUR = 0.3
+_LEAST_PRICE, _MOST_PRICE, _PRICE_STEP = 1e-4, 100, 1.05  # of an event, in log recall
 _EVENT_WINDOWS = 10
 _PRIOR_CLIPS, _PRIOR_RECALL = 5, expit((5 - _LEVELS) / 2)
 
@@ -30,7 +31,8 @@ class Budget(NamedTuple):
 def tighten(
     rules: Sequence[Rule], budgets: Sequence[Budget], positives: Sequence[Sequence[Floats]]
 ) -> list[Rule]:
-    """Until all budgets hold, raise the threshold that saves most for the recall that it costs.
+    """Each class picks the threshold that gains most recall for the price of its false events,
+    and a budget's price rises until it holds.
 
     `positives` has each class's own recordings. A near miss counts as part of an event, so that
     no threshold comes to rest just over the few false ones that these recordings happen to hold.
@@ -39,18 +41,19 @@ def tighten(
     recall = np.stack([_recall(positives[c], c, rule) for c, rule in enumerate(rules)])
     false = np.array([[_events(b, c, rule) for c, rule in enumerate(rules)] for b in budgets])
     allowed = np.array([max(budget.allowed, 0.5) for budget in budgets])
-    ceilings = logit([budget.ceiling for budget in budgets])
+    for counts, budget in zip(false, budgets, strict=True):
+        top = np.searchsorted(_LEVELS, logit(budget.ceiling), "right") - 1
+        counts[:, top:] = counts[:, top, None]
     first = np.searchsorted(_LEVELS, logit([rule.threshold for rule in rules]))
-    levels = first = first.clip(max=len(_LEVELS) - 1)
+    first = first.clip(max=len(_LEVELS) - 1)
+    gains = np.where(np.arange(len(_LEVELS)) >= first[:, None], np.log(recall), -np.inf)
+    prices = np.full(len(budgets), _LEAST_PRICE)
     while True:
-        higher = (levels + 1).clip(max=len(_LEVELS) - 1)
-        now = false[:, classes, levels]
-        movable = (now.sum(axis=1) > allowed)[:, None] & (_LEVELS[higher] <= ceilings[:, None])
-        saved = ((now - false[:, classes, higher]) * movable).T @ (1 / allowed)
-        if saved.max() < 1e-4:
+        levels = (gains - np.tensordot(prices, false, 1)).argmax(axis=1)
+        over = (false[:, classes, levels].sum(axis=1) > allowed) & (prices < _MOST_PRICE)
+        if not over.any():
             break
-        lost = np.log(recall[classes, levels] / recall[classes, higher])
-        levels = levels + (classes == (saved / (lost + 1e-9)).argmax())
+        prices[over] *= _PRICE_STEP
     return [
         replace(rule, threshold=round(float(expit(_LEVELS[level])), 4)) if level > start else rule
         for rule, level, start in zip(rules, levels, first, strict=True)

@@ -48,7 +48,6 @@ def choose_rules(
     """Each class has a threshold in quiet and one in talk, which are budgeted as two classes."""
     labels, count = bundle.labels, len(bundle.labels)
     movable = [c for c, label in enumerate(labels) if label not in (OTHER, _NEVER_RAISED)]
-    new = [c for c in movable if labels[c] not in bundle.manifest.rules]
 
     def budget(trials: list[Trial], allowed: float, classes: list[int], top: float = 1) -> Budget:
         both = [*classes, *(count + c for c in classes)]
@@ -63,7 +62,7 @@ def choose_rules(
         hourly(settings.speech_alarms_per_hour, TALK),
         hourly(settings.music_alarms_per_hour, "music"),
         hourly(settings.background_alarms_per_hour, *(kind for kind in KINDS if kind != "music")),
-        budget(clips, share * len(clips) * len(new), new, _CEILING_FOR_SOUNDS),
+        budget(clips, share * len(clips) * len(movable), movable, _CEILING_FOR_SOUNDS),
         budget(under_talk, share * len(under_talk) * len(movable), movable),
     ]
     given = [bundle.manifest.rule(label) for label in labels]
