@@ -90,7 +90,7 @@ class Scenes(Struct, frozen=True, forbid_unknown_fields=True):
     more_others: Annotated[float, Meta(ge=0, le=10)] = 0.5  # a scene, on average
     more_others_db: Range = (-25, 0)
     repeat_share: Share = 0.3  # a short sound comes again and again
-    speech_db: Range = (-7, 6)
+    speech_db: Range = (-4, 11)
     speech_over_others_db: Range = (-8, 22)
     speech_over_noise_db: Range = (-3, 50)
 

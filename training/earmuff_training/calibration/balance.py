@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from earmuff.bundle import MAX_CODES
+from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import TALK_WINDOWS, Gate, Rule, class_bits
 from earmuff_evaluation.trials import Trial
 
 CONDITIONS = ("no_speech", "speech_-5_db", "speech_+5_db")
-_RISES = list(product(np.arange(0, 5.1, 0.5), np.arange(0, 6.1, 1)))  # of threshold and release
-_PRIOR_SOURCES = 10
+_RISES = list(product(np.arange(0, 6.1, 0.4), np.arange(-2, 4.1, 1)))  # of threshold and release
+_LENGTHS, _OFFSETS = (1, 4, 7, 11), (-3, -1, 1, 3, 5)  # in windows
+_PRIOR_SOURCES = 3
 _PRICES = np.geomspace(0.01, 300, 60)
 
 Figures = NDArray[np.float64]
@@ -39,10 +41,10 @@ def balance(
         return list(rules)
     typical = np.mean(list(own.values()), axis=0)
     sources = np.array([len({trial.case.source for trial in played[c]}) for c in movable])
-    trust = (sources / (sources + _PRIOR_SOURCES))[:, None, None]
+    trust = (sources / (sources + _PRIOR_SOURCES))[:, None, None, None]
     figures = trust * np.stack([own.get(c, typical) for c in movable]) + (1 - trust) * typical
-    recall = figures[..., 0]
-    leaks = np.maximum(np.abs(figures[..., 1:3]), np.abs(figures[..., 3:5])) / allowed
+    recall = figures[..., 0, 0]
+    leaks = np.abs(figures[..., 1:, :] - figures[..., :1, :]).max(axis=-1) / allowed
     for price in _PRICES:
         chosen = (np.log(recall + 0.01) - price * np.square(leaks).sum(axis=2)).argmax(axis=1)
         if (leaks[np.arange(len(chosen)), chosen].mean(axis=0) <= 1).all():
@@ -57,27 +59,24 @@ def _risen(rule: Rule, threshold: float, release: float) -> Rule:
 
 
 def _figures(candidates: Sequence[Rule], column: int, trials: Sequence[Trial]) -> Figures:
-    """(candidates, 5): recall in quiet; then under and over, the share of sounds that speech hides;
-    and then by how much likelier it is to shorten a sound than to lengthen it.
+    """(candidates, conditions, traits): the share of sounds that have each trait."""
+    groups = ([t for t in trials if t.case.condition == condition] for condition in CONDITIONS)
+    return np.stack([_traits(candidates, column, some).mean(axis=0).T for some in groups], axis=1)
+
+
+def _traits(candidates: Sequence[Rule], column: int, trials: Sequence[Trial]) -> NDArray[np.bool_]:
+    """(trials, traits, candidates): whether a sound is sent for each length or more, and at each
+    offset from its loudest second. One gate tries many rules at once, as if each were a class.
     """
-    quiet, *spoken = (
-        _windows_sent(candidates, column, [t for t in trials if t.case.condition == condition])
-        for condition in CONDITIONS
-    )
-    recall = (quiet > 0).mean(axis=0)
-    hidden = [recall - (sent > 0).mean(axis=0) for sent in spoken]
-    shortened = [np.sign(quiet[:, None] - sent).mean(axis=(0, 1)) for sent in spoken]
-    return np.stack([recall, *hidden, *shortened], axis=1)
-
-
-def _windows_sent(candidates: Sequence[Rule], column: int, trials: Sequence[Trial]) -> Figures:
-    """(trials, candidates). One gate tries many rules at once, as if each were a class."""
     gap = ((0, TALK_WINDOWS), (0, 0))
     pieces = [np.pad(trial.scores[:, [0, column]], gap) for trial in trials]
     scores, starts = np.concatenate(pieces), np.cumsum([0, *map(len, pieces[:-1])])
-    sent = []
+    parts = []
     for first in range(0, len(candidates), MAX_CODES - 1):
         rules = [Rule(), *candidates[first : first + MAX_CODES - 1]]
         sets = Gate(rules).push(scores[:, [0] + [1] * (len(rules) - 1)], last=True)
-        sent.append((sets[:, None] & class_bits(len(rules))[1:]) > 0)
-    return np.add.reduceat(np.hstack(sent).astype(float), starts)
+        parts.append((sets[:, None] & class_bits(len(rules))[1:]) > 0)
+    sent = np.hstack(parts)
+    lengths = np.add.reduceat(sent.astype(int), starts)[:, None] >= np.array(_LENGTHS)[:, None]
+    loudest = starts + [round(trial.case.moment / HOP_SECONDS) - 1 for trial in trials]
+    return np.hstack([lengths, sent.take(loudest[:, None] + _OFFSETS, axis=0, mode="clip")])
