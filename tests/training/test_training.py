@@ -17,7 +17,7 @@ from earmuff_training.export import export_bundle, load_weights, parity_gap
 from earmuff_training.networks import Networks
 from earmuff_training.own_sounds import with_own_sounds
 from earmuff_training.recipe import load_recipe
-from earmuff_training.training import train_bundle, with_available_classes
+from earmuff_training.training import following, train_bundle, with_available_classes
 
 
 def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, tmp_path):
@@ -31,6 +31,13 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
         assert heard == {clip.label} - {"whine"}
     assert (tmp_path / "losses.png").stat().st_size > 5000
     assert {"esc50", toy.datasets[0]} <= set(bundle.manifest.recipe["data"]["datasets"])
+
+
+def test_fine_tuning_keeps_the_calibrated_rules_that_a_recipe_leaves_alone():
+    home, recipe = load_bundle("home"), load_recipe("own", {"rules": {"cat": {"threshold": 0.4}}})
+    rules = following(home, recipe).rules
+    assert rules["cat"].threshold == 0.4
+    assert rules["cough"] == home.manifest.rules["cough"] != recipe.rules["cough"]
 
 
 def test_the_thesis_encoder_exports_and_parity_can_fail(tmp_path):

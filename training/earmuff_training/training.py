@@ -20,7 +20,7 @@ from earmuff_training.fitting.curves import write_curves
 from earmuff_training.fitting.hardware import choose_device
 from earmuff_training.fitting.loop import CHECKPOINT, fit, new_networks
 from earmuff_training.mixing.mixer import Mixer, mixing_workers
-from earmuff_training.recipe import Recipe
+from earmuff_training.recipe import Recipe, load_recipe
 
 LEAST_CLIPS = 5
 _FETCH = "add a dataset with --data, or download one: earmuff data fetch starter"
@@ -33,9 +33,7 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "au
     parent = load_bundle(recipe.network.start_from) if recipe.network.start_from else None
     _check_data(recipe, training, parent)
     if parent:
-        theirs = parent.manifest.recipe.get("network", {})
-        shape = {key: theirs[key] for key in ("encoder", "embedding_dim") if key in theirs}
-        recipe = replace(recipe, network=replace(recipe.network, **shape))
+        recipe = following(parent, recipe)
     if recipe.method.teacher:
         open_yamnet(Path(recipe.method.teacher))
     place, validation = choose_device(device), held_out.speech and held_out.events
@@ -54,6 +52,18 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "au
     if bundle.manifest.discrete and held_out.speech:
         return calibrate(bundle, held_out, recipe.calibration)
     return bundle
+
+
+def following(parent: Bundle, recipe: Recipe) -> Recipe:
+    """With the parent's network, and its rules wherever the recipe leaves `home`'s as they are.
+
+    Those were calibrated on more data than a user has, so calibration should only raise them.
+    """
+    theirs, unset = parent.manifest.recipe.get("network", {}), load_recipe("home").rules
+    shape = {key: theirs[key] for key in ("encoder", "embedding_dim") if key in theirs}
+    own = {label: rule for label, rule in recipe.rules.items() if rule != unset.get(label)}
+    rules = recipe.rules | parent.manifest.rules | own
+    return replace(recipe, network=replace(recipe.network, **shape), rules=rules)
 
 
 def with_available_classes(recipe: Recipe, corpus: Corpus) -> Recipe:
