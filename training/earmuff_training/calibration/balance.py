@@ -39,7 +39,7 @@ def balance(
     own = {c: _figures(candidates[c], c, played[c]) for c in movable if played[c]}
     if not own:
         return list(rules)
-    typical = np.mean(list(own.values()), axis=0)
+    typical: Figures = np.mean(list(own.values()), axis=0)
     sources = np.array([len({trial.case.source for trial in played[c]}) for c in movable])
     trust = (sources / (sources + _PRIOR_SOURCES))[:, None, None, None]
     figures = trust * np.stack([own.get(c, typical) for c in movable]) + (1 - trust) * typical
