@@ -1,6 +1,7 @@
 """A model bundle: the folder that holds an encoder, its classifier, and how to run them."""
 
 import hashlib
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,12 +10,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import OTHER, Rule
+from earmuff.pipeline.heads import Head, Lesson, Projection
 from earmuff.pipeline.runtime import Session, open_session
 from earmuff.sensitivity import Level, at_level, parse_levels
 
@@ -23,6 +26,9 @@ MAX_CODES = 32
 SHIPPED = Path(__file__).parent / "bundles"
 ENCODER, CLASSIFIER, WEIGHTS = "encoder.onnx", "classifier.onnx", "weights.safetensors"
 MANIFEST, AUDIT = "model.json", "audit.json"
+BANK, LESSONS = "bank.npz", "lessons.npz"
+HIDDEN = "hidden"
+"""The last output of a discrete encoder that can be taught: the vectors that its heads read."""
 
 
 class _Version(Struct):
@@ -44,12 +50,23 @@ class Manifest(Struct, frozen=True, kw_only=True):
     recipe: dict[str, Any] = {}
     credits: tuple[str, ...] = ()
     terms: str = ""
+    lessons: tuple[Lesson, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.labels) < 2 or len(set(self.labels)) < len(self.labels):
             raise ValueError("labels must be two or more different names")
         if self.discrete and (self.labels[0] != OTHER or len(self.labels) > MAX_CODES):
             raise ValueError(f"a discrete model has at most {MAX_CODES} labels, '{OTHER}' first")
+        if self.lessons:
+            new = tuple(lesson.label for lesson in self.lessons if not lesson.correction)
+            known = all(lesson.label in self.labels[1:] for lesson in self.lessons)
+            if not (self.sends_sets and known and self.labels == (*self.built_in, *new)):
+                raise ValueError("lessons must be of its labels, which end with the taught ones")
+
+    @property
+    def built_in(self) -> tuple[str, ...]:
+        """The labels that the networks were trained with."""
+        return self.labels[: len(self.labels) - sum(not one.correction for one in self.lessons)]
 
     @property
     def sends_sets(self) -> bool:
@@ -102,7 +119,8 @@ class Bundle:
         ]
         decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
         talk = [m.rule(label).levels(talk=True) for label in m.labels if m.sends_sets]
-        encoded = msgspec.json.encode([*decides, m.delay_hops, *talk])
+        taught = [[m.hashes.get(LESSONS), one.label, one.correction] for one in m.lessons]
+        encoded = msgspec.json.encode([*decides, m.delay_hops, *talk, *taught])
         return hashlib.sha256(encoded).hexdigest()
 
     @cached_property
@@ -112,6 +130,24 @@ class Bundle:
     @cached_property
     def classifier(self) -> Session:
         return self._open(CLASSIFIER)
+
+    @property
+    def teachable(self) -> bool:
+        return self.encoder.get_outputs()[-1].name == HIDDEN
+
+    @cached_property
+    def heads(self) -> tuple[Projection, list[tuple[Lesson, Head]]]:
+        """Of a bundle that has lessons."""
+        stored = np.load(io.BytesIO(self.read(LESSONS)))
+        try:
+            return Projection(*(stored[name] for name in Projection._fields)), [
+                (lesson, Head(*(stored[f"{number}_{name}"] for name in Head._fields)))
+                for number, lesson in enumerate(self.manifest.lessons)
+            ]
+        except KeyError as error:
+            raise EarmuffError(
+                f"{self.path}: {MANIFEST} does not fit {LESSONS}; copy the bundle again"
+            ) from error
 
     def read(self, name: str) -> bytes:
         """One of the bundle's files, checked against its hash."""
@@ -152,7 +188,7 @@ def load_bundle(model: Model = "home") -> Bundle:
             f" or one of: {', '.join(shipped)}"
         )
     bundle = Bundle(path.resolve(), read_manifest(path / MANIFEST))
-    for name in (ENCODER, CLASSIFIER):
+    for name in (ENCODER, CLASSIFIER, *[LESSONS] * bool(bundle.manifest.lessons)):
         bundle.read(name)
     return bundle
 

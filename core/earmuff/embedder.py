@@ -13,11 +13,9 @@ from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.degradation import Degradation, Method, StreamDegrader
 from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER, Gate, class_bits
+from earmuff.pipeline.heads import Heads
 from earmuff.pipeline.rumble import remove_rumble
 from earmuff.text.names import plain_name
-
-HIDDEN = "hidden"
-"""The last output of a discrete encoder that can be taught: the vectors that its heads read."""
 
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 
@@ -42,7 +40,7 @@ class EncoderStream:
         self._session = bundle.encoder
         features, *states = self._session.get_inputs()
         settings = manifest.features
-        width = len(manifest.labels) if manifest.discrete else manifest.embedding_dim
+        width = len(manifest.built_in) if manifest.discrete else manifest.embedding_dim
         shapes = features.shape[1:], self._session.get_outputs()[0].shape[1:]
         if shapes != ([settings.hop_frames, settings.channels, settings.mels], [width]):
             raise EarmuffError(
@@ -55,8 +53,11 @@ class EncoderStream:
         self._history = np.zeros(settings.history_samples, np.float32)
         self._to_skip = manifest.delay_hops
         self._samples = 0
-        self._hidden = manifest.embedding_dim * (self._session.get_outputs()[-1].name == HIDDEN)
+        self._hidden = manifest.embedding_dim * bundle.teachable
         self._nothing = np.zeros((0, width), np.float32), np.zeros((0, self._hidden), np.float32)
+        self._taught = None
+        if manifest.lessons:
+            self._taught = bundle.heads[0], Heads(manifest.labels, bundle.heads[1])
 
     def push(self, audio: Audio, last: bool = False) -> Floats:
         return self.hear(audio, last)[0]
@@ -83,7 +84,11 @@ class EncoderStream:
         )
         skip = min(self._to_skip, len(outputs))
         self._to_skip -= skip
-        return outputs[skip:], hidden[skip:]
+        outputs, hidden = outputs[skip:], hidden[skip:]
+        if self._taught:
+            projection, heads = self._taught
+            outputs = heads.push(outputs, projection(hidden))
+        return outputs, hidden
 
     def _run(self, audio: Audio) -> tuple[Floats, Floats]:
         settings = self._manifest.features

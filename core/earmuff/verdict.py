@@ -1,5 +1,6 @@
 """The part of a bundle's `audit.json` that a device and a dashboard need."""
 
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -47,21 +48,21 @@ class Verdict(Struct, frozen=True):
     headline: str
 
 
-def _read(bundle: Bundle) -> _Audit | None:
+def _read(path: Path) -> _Audit | None:
     try:
-        return msgspec.json.decode((bundle.path / AUDIT).read_bytes(), type=_Audit)
+        return msgspec.json.decode(path.read_bytes(), type=_Audit)
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def offered_levels(bundle: Bundle) -> dict[Level, list[str]]:
+def offered_levels(bundle: Bundle, path: Path | None = None) -> dict[Level, list[str]]:
     """For low and high, the classes whose audit passed at that sensitivity."""
-    audit = _read(bundle)
+    audit = _read(path or bundle.path / AUDIT)
     return audit.sensitivity if audit and audit.encoder_hash == bundle.encoder_hash else {}
 
 
-def read_verdict(bundle: Bundle) -> Verdict:
-    if not (audit := _read(bundle)):
+def read_verdict(bundle: Bundle, path: Path | None = None) -> Verdict:
+    if not (audit := _read(path or bundle.path / AUDIT)):
         return Verdict("missing", f"the bundle has no readable {AUDIT}")
     if audit.encoder_hash != bundle.encoder_hash:
         return Verdict("stale", "the audit was made for another encoder or other settings")

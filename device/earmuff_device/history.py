@@ -14,6 +14,8 @@ from earmuff.embedder import Heard
 from earmuff.explanation import Course, explain
 from earmuff.pipeline.classifier import code_dtype, event_scores
 from earmuff.pipeline.features import HOP_SECONDS
+from earmuff.pipeline.heads import REACH
+from earmuff.text.names import plain_name
 
 MINUTES = 10
 _WINDOWS = round(MINUTES * 60 / HOP_SECONDS)
@@ -34,7 +36,8 @@ class _Latest:
     occurrence: Occurrence
     first: int
     last: int
-    vectors: list[Floats]
+    kept: int
+    windows: list[tuple[Floats, Floats]]
 
 
 class History:
@@ -46,6 +49,7 @@ class History:
         self._scores = np.zeros((_WINDOWS, len(bundle.labels)), np.float32)
         self._windows = 0
         self._events: deque[Occurrence] = deque(maxlen=_EVENTS)
+        self._recent: deque[tuple[int, Floats, Floats]] = deque(maxlen=REACH + 1)
         self._latest: dict[str, _Latest] = {}
 
     def add(self, heard: Heard) -> None:
@@ -55,7 +59,12 @@ class History:
                 self._codes[place], self._scores[place] = code, scores
                 if code.any():
                     for label in event_scores(self._bundle, code[None])[0]:
-                        self._extend(label, scores[self._bundle.labels.index(label)], vector)
+                        self._extend(label, scores)
+                self._recent.append((self._windows, scores, vector))
+                for latest in self._latest.values():
+                    if latest.last == self._windows and len(latest.windows) < _EVENT_WINDOWS:
+                        fresh = [w[1:] for w in self._recent if w[0] > latest.kept]
+                        latest.windows, latest.kept = latest.windows + fresh, self._windows
                 self._windows += 1
 
     def scores(self) -> list[float]:
@@ -74,20 +83,26 @@ class History:
             codes, scores = self._codes[places], self._scores[places]
         return explain(self._bundle, codes, scores) if count else []
 
-    def last_event(self, label: str) -> tuple[Occurrence, Floats] | None:
-        """With the hidden vectors of its first minute, (windows, dim)."""
+    def last_event(
+        self, name: str
+    ) -> tuple[Occurrence, list[list[float]], list[list[float]]] | None:
+        """With the scores and the hidden vectors of its first minute, from 2 s before it."""
         with self._lock:
-            latest = self._latest.get(label)
-            return (latest.occurrence, np.array(latest.vectors)) if latest else None
+            for label, latest in self._latest.items():
+                if plain_name(label) == name:
+                    scores, vectors = (
+                        np.array(a).tolist() for a in zip(*latest.windows, strict=True)
+                    )
+                    return latest.occurrence, scores, vectors
+        return None
 
-    def _extend(self, label: str, score: float, vector: Floats) -> None:
+    def _extend(self, label: str, scores: Floats) -> None:
+        score = scores[self._bundle.labels.index(label)]
         latest, window = self._latest.get(label), self._windows
         if not latest or window - latest.last > self._bundle.rule(label).join_windows + 1:
-            latest = _Latest(Occurrence(label, time.time()), window, window, [])
+            latest = _Latest(Occurrence(label, time.time()), window, window, -1, [])
             self._latest[label] = latest
             self._events.appendleft(latest.occurrence)
         event, latest.last = latest.occurrence, window
         event.seconds = (window - latest.first + 2) * HOP_SECONDS
         event.score = max(event.score, round(float(score), 4))
-        if len(latest.vectors) < _EVENT_WINDOWS:
-            latest.vectors.append(vector.copy())

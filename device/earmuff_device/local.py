@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from earmuff.bundle import ENCODER
 from earmuff.errors import EarmuffError
 from earmuff.explanation import Course
 from earmuff_device.history import History, Occurrence
@@ -31,14 +32,15 @@ class Question(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """`model` is the bundle's folder, and `vectors` are those of `last`."""
+    """`model` is the bundle's folder, and `encoder` that file's hash. The rest is of `last`."""
 
     device: str
     model: str
-    encoder_hash: str
+    encoder: str
     classes: list[Course]
     events: list[Occurrence]
     last: Occurrence | None = None
+    scores: list[list[float]] = []
     vectors: list[list[float]] = []
 
 
@@ -47,10 +49,10 @@ def _answer(question: Question, settings: Settings, history: History) -> Answer:
     return Answer(
         settings.link.name,
         str(bundle.path),
-        bundle.encoder_hash,
+        bundle.manifest.hashes[ENCODER],
         history.explain(question.minutes) if question.minutes > 0 else [],
         history.events(),
-        *((last[0], last[1].tolist()) if last else ()),
+        *(last or ()),
     )
 
 

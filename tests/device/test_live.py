@@ -5,6 +5,7 @@ import pty
 import re
 import signal
 import socket
+import subprocess
 import sys
 import threading
 
@@ -58,6 +59,20 @@ def test_a_microphone_is_heard_lost_and_found_again_under_another_number(
     assert run.finish(signal.SIGTERM) == 0
     assert run.lines[-1] == "stopped"
     assert len({len(message) for _, message in relay.messages()}) == 1
+
+
+def test_teach_records_until_its_time_is_up(tmp_path, sound_server):
+    player = sound_server.play(write(tmp_path / "tone.wav", tone(500, 60)))
+    code = (
+        "from earmuff_device.sources.takes import record;"
+        "audio = record('kitchen', 16000, None, 1, False); print(len(audio), audio.std())"
+    )
+    env = os.environ | sound_server.env
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, timeout=120)
+    player.kill()
+    player.wait()
+    samples, spread = map(float, done.stdout.split())
+    assert 16000 <= samples < 24000 and spread > 0.01
 
 
 def test_mics_lists_names_and_measures_the_level(tmp_path, sound_server):

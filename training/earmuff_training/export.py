@@ -12,8 +12,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from earmuff.bundle import CLASSIFIER, ENCODER, WEIGHTS, Bundle, Manifest, save_bundle
-from earmuff.embedder import HIDDEN, EncoderStream
+from earmuff.bundle import CLASSIFIER, ENCODER, HIDDEN, WEIGHTS, Bundle, Manifest, save_bundle
+from earmuff.embedder import EncoderStream
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores
 from earmuff.pipeline.features import log_mel
@@ -127,8 +127,8 @@ def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> N
     """Start from a bundle's encoder, and from its heads for the labels that it has."""
     their_names = bundle.manifest.recipe["data"].get("dataset_labels", [])
     rows = {
-        "classifier": (labels, bundle.labels),
-        "detector": (labels[1:], bundle.labels[1:]),
+        "classifier": (labels, bundle.manifest.built_in),
+        "detector": (labels[1:], bundle.manifest.built_in[1:]),
         "auxiliary": (["", *networks.dataset_labels], ["", *their_names]),
     }
     stored = safetensors.torch.load(bundle.read(WEIGHTS))

@@ -10,6 +10,7 @@ from earmuff.bundle import AUDIT, SHIPPED, Bundle
 from earmuff.errors import EarmuffError
 from earmuff.report.page import render_page
 from earmuff.report.results import Audit, read_audit
+from earmuff.verdict import read_verdict
 
 PAGE = "audit.html"
 
@@ -24,7 +25,7 @@ def default_folder(bundle: Bundle, quick: bool) -> Path:
 
 def _has_full_audit(bundle: Bundle) -> bool:
     audit = read_audit(bundle)
-    return audit is not None and not audit.quick
+    return not audit.quick if audit else read_verdict(bundle).status == "passed"  # by `teach`
 
 
 def encode_audit(audit: Audit) -> bytes:

@@ -8,6 +8,9 @@ from earmuff.bundle import Bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.gate import OTHER, class_bits
 
+TAUGHT_SCORE = 0.5
+"""How often a taught class is right in a home is not known."""
+
 _LARGEST = 1e6
 
 
@@ -39,7 +42,10 @@ def class_scores(bundle: Bundle, codes: Codes) -> Floats:
     if not len(codes):
         return np.zeros((0, len(bundle.labels)), np.float32)
     inputs = codes.astype(np.int64 if bundle.manifest.discrete else np.float32)
-    return bundle.classifier.run(None, {"codes": inputs})[0]
+    scores = bundle.classifier.run(None, {"codes": inputs})[0]
+    if new := len(bundle.labels) - len(bundle.manifest.built_in):  # C ignores their bits
+        return np.hstack([scores, heard(bundle, codes)[:, -new:] * np.float32(TAUGHT_SCORE)])
+    return scores
 
 
 def heard(bundle: Bundle, codes: Codes) -> NDArray[np.bool_]:

@@ -17,9 +17,16 @@ def play(scene: Scene, bundle: Bundle, degrade: Method | Degradation | None = No
 
 def encode(scene: Scene, bundle: Bundle, degrade: Method | Degradation | None = None) -> Floats:
     """The same before the gate: (windows, labels) of probabilities, or (windows, dim)."""
+    return hear(scene, bundle, degrade)[0]
+
+
+def hear(
+    scene: Scene, bundle: Bundle, degrade: Method | Degradation | None = None
+) -> tuple[Floats, Floats]:
+    """That, and the encoder's hidden vectors."""
     rng = np.random.default_rng(scene.seed)
     degrader = StreamDegrader(stream_degradation(bundle, degrade), bundle.sample_rate, rng)
-    return EncoderStream(bundle).push(degrader.push(_audio(scene, bundle), last=True), last=True)
+    return EncoderStream(bundle).hear(degrader.push(_audio(scene, bundle), last=True), last=True)
 
 
 def _audio(scene: Scene, bundle: Bundle) -> Audio:
