@@ -47,14 +47,3 @@ def store(database, tmp_path):
     opened = open_store(tmp_path, database)
     yield opened
     opened.close()
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    """Not for the session, since Playwright keeps an event loop running in this thread."""
-    from playwright.sync_api import sync_playwright
-
-    path = program("chromium")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=quiet)

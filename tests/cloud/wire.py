@@ -62,7 +62,7 @@ class Link:
         self.replies = self._channel.stream_stream("/earmuff.v1.Ingest/Stream")(
             iter(self._outbox.get, None),
             metadata=stream_metadata(name, encoder, credential, kind),
-            timeout=120,
+            timeout=300,
         )
         self.sent = self.acknowledged = 0
 

@@ -3,11 +3,10 @@
 import csv
 import re
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
 
 import pytest
-from cloud.screens import PHONE_WIDTH, all_show, fits, screens
+from cloud.dashboard.screens import PHONE_WIDTH, ZONE, all_show, fits, visit
 from cloud_process import CloudProcess
 from msgspec.structs import replace
 from playwright.sync_api import expect
@@ -20,8 +19,6 @@ from earmuff_cloud.times import from_datetime, now_us
 
 MARKUP = "<img src=x onerror=alert(1)>/#"
 LONG = [f"Baby's room {'W' * 45} {end}" for end in ("left", "right")]
-ZONE = ZoneInfo(f"Etc/GMT{datetime.now(UTC).hour - 12:+d}")
-"""Where it is about noon, so that no day ends during the tests."""
 TODAY = datetime.now(ZONE).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
@@ -42,7 +39,7 @@ def home(tmp_path_factory):
         (LONG[0], MARKUP, at(hours=10), 1),
         *(("hall", "cough", at(days=-13, minutes=n), 1) for n in range(250)),
     ]
-    hours = [(name, hour) for name in ("hall", *LONG) for hour in range(-14 * 24, 14)]
+    hours = [(name, hour) for name in ("hall", *LONG) for hour in range(-14 * 24, 20)]
     states = {("hall", 2): None, ("hall", 3): None, ("hall", 5): "stalled"}
     with closing(open_store(folder)) as store:
         with store.writing() as revisions:
@@ -61,14 +58,14 @@ def home(tmp_path_factory):
             ]
             coverage.save(store, stretches)
         devices.set_rule(store, "hall", "cat", ClassRule(enabled=False))
-    assert at(hours=11) < now_us() < at(hours=14)
+    assert at(hours=11) < now_us() < at(hours=20)
     with CloudProcess(folder, "--model", bundle.path) as cloud:
         yield cloud
 
 
 @pytest.fixture(scope="module")
-def pages(browser, home):
-    with screens(browser, home.url, timezone_id=ZONE.key) as opened:
+def pages(screens, home):
+    with visit(screens, home.url) as opened:
         yield opened
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from aiohttp.test_utils import make_mocked_request
-from cloud.screens import all_live, all_show, screens
+from cloud.dashboard.screens import all_live, all_show, visit
 from cloud.servers import free_port, nginx
 from cloud.wire import attempt, fetch, replay, windows
 from cloud_process import CloudProcess
@@ -20,7 +20,7 @@ from earmuff_cloud.web.guard import guard
 from earmuff_protos.address import parse_address
 from earmuff_protos.enrollment import decode_enrollment
 
-SHIPPED = Path(__file__).parents[2] / "cloud/nginx.conf"
+SHIPPED = Path(__file__).parents[3] / "cloud/nginx.conf"
 
 
 @pytest.fixture
@@ -37,12 +37,12 @@ def sign_in(page, password):
 
 
 def test_a_viewer_signs_in_follows_enrolments_and_is_told_of_revocation(
-    tmp_path, own_store, tones, browser
+    tmp_path, own_store, tones, screens
 ):
     password = enrollment.enroll_viewer(own_store, "me")
     with (
         CloudProcess(tmp_path, "--model", tones.path, "--tls") as cloud,
-        screens(browser, cloud.url, "#/history") as pages,
+        visit(screens, cloud.url, "#/history") as pages,
     ):
         assert fetch(cloud, "/").headers["WWW-Authenticate"].startswith("Bearer")  # no prompt
         for page in pages:
@@ -105,7 +105,7 @@ def shipped_server(folder, port, upstream):
 
 
 def test_the_usual_proxies_work_and_a_wrong_one_is_named(
-    tmp_path, own_store, tones, browser, program
+    tmp_path, own_store, tones, screens, program
 ):
     def works(page, url, password=None):
         page.goto(f"{url}#/?device=hall")
@@ -128,7 +128,7 @@ def test_the_usual_proxies_work_and_a_wrong_one_is_named(
         default, shipped = f"http://127.0.0.1:{plain}", f"https://home.localhost:{secure}/earmuff"
         with (
             nginx(program("nginx"), tmp_path, secure, servers),
-            screens(browser, shipped) as pages,
+            visit(screens, shipped) as pages,
         ):
             all_show(pages, "#problem", "start the cloud with --login")
             with fetch(cloud, "/api/stream", url=default) as stream:

@@ -7,8 +7,8 @@ import time
 from contextlib import closing, contextmanager
 
 import numpy as np
+from cloud.dashboard.screens import ZONE, all_live, all_show, visit
 from cloud.faults import frozen, full_disk
-from cloud.screens import all_live, all_show, screens
 from cloud.servers import Receiver, Subscriber, mosquitto
 from cloud.wire import Link, api, events_of, replay, state_of, windows
 from cloud_process import CloudProcess, earmuff, eventually
@@ -22,14 +22,14 @@ def rules_of(cloud, name):
     return next(d["rules"] for d in api(cloud, "devices")["devices"] if d["name"] == name)
 
 
-def test_a_replayed_clip_reaches_the_browser_mqtt_and_a_webhook(tmp_path, tones, browser, program):
+def test_a_replayed_clip_reaches_the_browser_mqtt_and_a_webhook(tmp_path, tones, screens, program):
     clip = write(tmp_path / "clip.wav", np.concatenate([hiss(), tone(3000), hiss()]))
     with mosquitto(program("mosquitto"), tmp_path) as broker, Receiver() as hook:
         alerts = "--mqtt", f"mqtt://127.0.0.1:{broker.port}", "--webhook", hook.url
         with (
             Subscriber(broker.port) as heard,
             CloudProcess(tmp_path / "cloud", "--model", tones.path, *alerts) as cloud,
-            screens(browser, cloud.url) as pages,
+            visit(screens, cloud.url) as pages,
         ):
             all_show(pages, "#devices", f"earmuff device --mic --cloud {cloud.address}")
             all_show(pages, "#feed", "Nothing heard yet")
@@ -78,12 +78,12 @@ def locked(cloud):
 
 
 def test_a_cloud_that_is_frozen_full_or_locked_is_not_live_and_saves_nothing(
-    tmp_path, tones, browser
+    tmp_path, tones, screens
 ):
     with (
         CloudProcess(tmp_path, "--model", tones.path) as cloud,
         Link(cloud.address, tones, "hall"),
-        screens(browser, cloud.url, "#/?device=hall") as pages,
+        visit(screens, cloud.url, "#/?device=hall") as pages,
     ):
         switches = [page.get_by_role("switch", name="High") for page in pages]
 
@@ -130,11 +130,10 @@ def test_a_cloud_that_is_frozen_full_or_locked_is_not_live_and_saves_nothing(
         all_live(pages)
 
 
-def test_rules_are_edited_while_an_event_goes_on(cloud, tones, name, browser):
-    zone = "Asia/Tokyo"
+def test_rules_are_edited_while_an_event_goes_on(cloud, tones, name, screens):
     with (
         Link(cloud.address, tones, name) as link,
-        screens(browser, cloud.url, f"#/?device={name}", timezone_id=zone) as pages,
+        visit(screens, cloud.url, f"#/?device={name}") as pages,
     ):
         sound = iter(windows("h" * 40, last=False))
         all_show(pages, ".device.open", "does not keep its class on the device")
@@ -166,7 +165,7 @@ def test_rules_are_edited_while_an_event_goes_on(cloud, tones, name, browser):
             for _ in range(5):
                 low.get_by_role("switch").press("Space")
             expect(low.get_by_role("status")).to_have_text("Off")
-            hours = {"start": "20:00", "end": "07:00", "zone": zone}
+            hours = {"start": "20:00", "end": "07:00", "zone": ZONE.key}
             stored = rules_of(cloud, name)["low"]
             assert stored == {"enabled": False, "min_seconds": 3.5, "hours": hours}
         stall = Window(recording=bytes(16), flags=FLAG_STALLED, code=b"\0")
