@@ -52,6 +52,8 @@ class IngestServicer:
         live      a microphone or camera; a second one of the name ends with ALREADY_EXISTS
         replay    files; beside a live stream it changes neither the device's state nor its model
         backlog   windows that waited; it never changes them, and may be of a past model
+        earmuff-table-bin    optional: a discrete bundle's classes as JSON, for a cloud that lacks it;
+        docs/bundles.md has its fields and limits
         authorization        "Bearer CREDENTIAL", over TLS
         The cloud accepts by sending its initial metadata, with earmuff-accepted: 1 and its
         clock, in microseconds since the Unix epoch, as earmuff-time-us.
