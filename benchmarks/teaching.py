@@ -27,7 +27,7 @@ from earmuff_training.teaching import audit, corrections
 from earmuff_training.teaching.bank import Passage
 from earmuff_training.teaching.classes import teach_class
 from earmuff_training.teaching.course import read_course
-from earmuff_training.teaching.takes import find_takes
+from earmuff_training.teaching.takes import CORRECTION_PAUSE_SECONDS, find_takes
 
 SOURCES, FALSE_ALARMS, MOST_TRUE = 12, 10, 100
 
@@ -106,7 +106,7 @@ class Bench:
         event = (np.float32(rows) for rows in history.last_event(label)[1:])
         ways = {
             "--file": lambda: corrections.from_takes(
-                before, label, find_takes(scene.audio(), RATE, "")
+                before, label, find_takes(scene.audio(), RATE, "", CORRECTION_PAUSE_SECONDS)
             ),
             "--last": lambda: corrections.from_event(before, label, *event),
         }

@@ -24,7 +24,13 @@ from earmuff.text.tables import table
 from earmuff_cli.sources import state_folder
 from earmuff_training.recall import recall_table
 from earmuff_training.teaching.outcome import Outcome
-from earmuff_training.teaching.takes import MOST_TAKES, Take, find_takes, whole_recording
+from earmuff_training.teaching.takes import (
+    MOST_TAKES,
+    PAUSE_SECONDS,
+    Take,
+    find_takes,
+    whole_recording,
+)
 
 
 def choose_folders(model: str | None, out: Path | None, name: str) -> tuple[Bundle, Path]:
@@ -44,7 +50,7 @@ def choose_folders(model: str | None, out: Path | None, name: str) -> tuple[Bund
     return bundle, folder
 
 
-def gather_takes(chosen: dict[str, Any], rate: int) -> list[Take]:
+def gather_takes(chosen: dict[str, Any], rate: int, pause: float = PAUSE_SECONDS) -> list[Take]:
     takes, raw = [], Pcm.parse(chosen["raw"]) if chosen["raw"] else None
     if chosen["mic"]:
         from earmuff_device.sources.takes import record
@@ -57,11 +63,11 @@ def gather_takes(chosen: dict[str, Any], rate: int) -> list[Take]:
         heard = record(
             chosen["mic"], rate, chosen["channel"], chosen["seconds"], sys.stderr.isatty()
         )
-        takes = find_takes(heard, rate, "the microphone", cropped=False)
+        takes = find_takes(heard, rate, "the microphone", pause, cropped=False)
     for file in find_audio(chosen["file"]):
         shown = click.format_filename(file)
         audio = whole_recording(read_blocks(file, rate, chosen["channel"], raw), rate, shown)
-        if len(takes := takes + find_takes(audio, rate, shown)) > MOST_TAKES:
+        if len(takes := takes + find_takes(audio, rate, shown, pause)) > MOST_TAKES:
             break
     if len(takes) > MOST_TAKES:
         raise EarmuffError(f"found more than {MOST_TAKES} takes; give fewer, in a quiet room")

@@ -8,6 +8,7 @@ from tools.tones import RATE, hiss, tone
 
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.heads import ALARM_PATIENCE_WINDOWS, Head, Heads, Lesson
+from earmuff_training.teaching.corrections import from_event
 from earmuff_training.teaching.takes import find_takes, whole_recording
 
 LABELS = ("other", "dog", "alarm", "bell")
@@ -62,3 +63,8 @@ def test_no_correction_silences_an_alarm_that_rings_on(rhythm):
     _, dog, alarm = Heads(LABELS[:3], taught).push(scores, np.ones((240, 8), "f")).T
     assert not dog.any()
     assert ALARM_PATIENCE_WINDOWS <= (scores[:, 2] - alarm).sum() < ALARM_PATIENCE_WINDOWS + 3
+
+
+def test_one_event_never_corrects_the_alarm():
+    with pytest.raises(EarmuffError, match="real smoke alarm"):
+        from_event(None, "alarm", np.ones((4, 3), "f"), np.ones((4, 8), "f"))

@@ -70,6 +70,7 @@ def command(
     from earmuff_training.teaching import classes, corrections
     from earmuff_training.teaching.course import read_course
     from earmuff_training.teaching.outcome import conclude
+    from earmuff_training.teaching.takes import CORRECTION_PAUSE_SECONDS
 
     if listing:
         taught = lessons.choose_folders(model, out, "")[0].manifest.lessons
@@ -93,6 +94,6 @@ def command(
         after = corrections.from_event(before, label, scores, hidden)
     else:
         label = find_class(label, bundle.labels, "--not")
-        takes = lessons.gather_takes(chosen, bundle.sample_rate)
+        takes = lessons.gather_takes(chosen, bundle.sample_rate, CORRECTION_PAUSE_SECONDS)
         after = corrections.from_takes(before, label, takes)
     lessons.report(conclude(before, after, folder), as_json)

@@ -17,28 +17,39 @@ from earmuff_training.teaching.variation import variations
 
 MOST_CORRECTIONS = 64
 
-_SECONDS, _IMAGINED, _ROOM_SPREAD = 900, 90, 1.0
-_LEAST_SOUNDS, _LOSS, _WANTED, _LEAST_WORKS = 10, 0.01, 0.95, 0.7
+_SECONDS, _IMAGINED, _ROOM_SPREAD = 900, 90, 0.3
+_IMAGINED_CAUTION, _WANTED_OF_ALARM = 0.3, 0.95
+_LEAST_SOUNDS, _LOSS, _WANTED, _LEAST_WORKS = 10, 0.01, 0.85, 0.7
 _THRESHOLDS = np.arange(-40, 80, 0.25).tolist()
 
 
 def from_takes(course: Course, label: str, takes: Sequence[Take]) -> Course:
     varied = variations(takes, course.base, course.bank.stock, _SECONDS, seed=0)
-    return _correct(course, label, course.bank.of_variations(varied), len(takes))
+    return _correct(course, label, course.bank.of_variations(varied), len(takes), 1)
 
 
 def from_event(course: Course, label: str, scores: Floats, hidden: Floats) -> Course:
-    """The device kept no audio, so other rooms are imagined, as noise of the size that they add."""
+    """The device kept no audio, so other rooms are imagined, as noise on its vectors."""
+    if label == ALARM:
+        raise EarmuffError(
+            "refused: one event cannot show that it was no real smoke alarm; if it was none, give a"
+            " recording of the sound with --file or --mic"
+        )
     rng, vectors = np.random.default_rng(0), course.bank.projection(hidden)
     built_in, imagined = scores[:, : len(course.base.labels)], []
     for _ in range(_IMAGINED):
         noise = rng.normal(size=vectors.shape) + rng.normal(size=vectors.shape[1])
         moved = vectors * rng.uniform(0.6, 1) + _ROOM_SPREAD * noise
         imagined.append(Passage("", "", built_in, moved.astype(np.float32)))
-    return _correct(course, label, imagined, 1)
+    return _correct(course, label, imagined, 1, _IMAGINED_CAUTION)
 
 
-def _correct(course: Course, label: str, varied: Sequence[Passage], takes: int) -> Course:
+def _correct(
+    course: Course, label: str, varied: Sequence[Passage], takes: int, caution: float
+) -> Course:
+    """The threshold is the lowest that keeps the true sounds, raised by the share `caution` of the
+    way to the highest that stops this one.
+    """
     if sum(one.lesson.correction for one in course.learnt) >= MOST_CORRECTIONS:
         raise EarmuffError(f"a model has at most {MOST_CORRECTIONS} corrections; --forget some")
     checks, to_fit = varied[::3], [one for number, one in enumerate(varied) if number % 3]
@@ -65,9 +76,12 @@ def _correct(course: Course, label: str, varied: Sequence[Passage], takes: int) 
         corrected = course.adding(Learnt(lesson, head.over(threshold)))
         return 1 - float(np.mean(corrected.raises(label, passages)))
 
-    enough = bisect_left(_THRESHOLDS, True, key=lambda t: stopped(false, t) < _WANTED) - 1
+    wanted = _WANTED_OF_ALARM if label == ALARM else _WANTED
+    enough = bisect_left(_THRESHOLDS, True, key=lambda t: stopped(false, t) < wanted) - 1
     safe = bisect_left(_THRESHOLDS, True, key=lambda t: stopped(true, t) <= _LOSS)
-    threshold = _THRESHOLDS[min(max(enough, safe), len(_THRESHOLDS) - 1)]
+    threshold = _THRESHOLDS[
+        min(safe + round(caution * max(enough - safe, 0)), len(_THRESHOLDS) - 1)
+    ]
     if label == ALARM:
         matched = (head.over(threshold)(_active(course, label, [one])).max() >= 0 for one in true)
         if enough < safe or any(matched):

@@ -10,8 +10,8 @@ from earmuff.errors import EarmuffError
 from earmuff_data.scenes.levels import faded
 
 MOST_TAKES, LONGEST_TAKE_SECONDS, LONGEST_RECORDING_SECONDS = 30, 20, 600
-PAUSE_SECONDS = 1.5
-"""A shorter pause belongs to the sound."""
+PAUSE_SECONDS, CORRECTION_PAUSE_SECONDS = 1.5, 6.0
+"""A shorter pause belongs to the sound. A built-in class may know a sound by its rhythm."""
 
 _FRAME_SECONDS, _LOWEST_HZ = 0.05, 100
 _OVER_FLOOR_DB, _UNDER_PEAK_DB, _STRAY_DB, _SILENT_DB = 8, 35, 20, -80
@@ -41,7 +41,9 @@ def whole_recording(blocks: Iterable[Audio], rate: int, source: str) -> Audio:
     return np.concatenate(kept)
 
 
-def find_takes(audio: Audio, rate: int, source: str, cropped: bool = True) -> list[Take]:
+def find_takes(
+    audio: Audio, rate: int, source: str, pause: float = PAUSE_SECONDS, cropped: bool = True
+) -> list[Take]:
     """What stands out from the room. One that may have been `cropped` needs no quiet in it."""
     size = round(_FRAME_SECONDS * rate)
     audio = audio - audio.mean() if len(audio) else audio
@@ -56,7 +58,7 @@ def find_takes(audio: Audio, rate: int, source: str, cropped: bool = True) -> li
     if least >= peak and not cropped:
         raise EarmuffError(f"{source}: no sound stood out from the room; make it nearer or louder")
     loud = np.flatnonzero(levels >= (least if least < peak else -np.inf))
-    runs = np.split(loud, np.flatnonzero(np.diff(loud) * _FRAME_SECONDS > PAUSE_SECONDS) + 1)
+    runs = np.split(loud, np.flatnonzero(np.diff(loud) * _FRAME_SECONDS > pause) + 1)
     quiet = np.ones(len(frames), bool)
     for run in runs:
         quiet[max(run[0] - 4, 0) : run[-1] + 20] = False
