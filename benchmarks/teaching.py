@@ -139,7 +139,7 @@ class Bench:
                 used = resource.getrusage(resource.RUSAGE_CHILDREN)
             print(
                 f"Five takes in {sum(map(len, recordings)) / RATE:.0f} s of audio:"
-                f" {sum(used[:2]) - start:.1f} s of CPU, at most {used.ru_maxrss / 1000:.0f} MB"
+                f" {sum(used[:2]) - start:.1f} s of CPU"
             )
 
 
