@@ -9,7 +9,7 @@ demo: .venv/installed
 	.venv/bin/earmuff demo $(ARGS)
 
 test: lint
-	$(DEV)/pytest $(ARGS)
+	$(DEV)/pytest --numprocesses 3 --dist loadfile $(ARGS) # many tests wait for real time
 
 lint: .venv-dev/installed
 	$(DEV)/ruff check

@@ -29,8 +29,9 @@ def pytest_configure(config: pytest.Config) -> None:
     patch.setenv("HOME", home.name)
     # A shell's background job ignores Ctrl-C, and so would every process that the tests start.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    if _CORPUS:
-        patch.setenv("EARMUFF_CORPUS", str(Path(_CORPUS).resolve()))
+    for name, path in (("EARMUFF_CORPUS", _CORPUS), ("EARMUFF_YAMNET", _YAMNET)):
+        if path:
+            patch.setenv(name, str(Path(path).resolve()))
 
 
 @pytest.fixture(scope="session")
