@@ -118,7 +118,9 @@ class Bundle:
             (r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels) if m.discrete
         ]
         decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
-        talk = [m.rule(label).levels(talk=True) for label in m.labels if m.sends_sets]
+        talk = [
+            (r.levels(talk=True), r.step_windows) for r in map(m.rule, m.labels) if m.sends_sets
+        ]
         taught = [[m.hashes.get(LESSONS), one.label, one.correction] for one in m.lessons]
         encoded = msgspec.json.encode([*decides, m.delay_hops, *talk, *taught])
         return hashlib.sha256(encoded).hexdigest()

@@ -22,6 +22,8 @@ def codes(rule, probabilities):
         (Rule(0.8, 0.2), [0.3, 0.3, 0.9, 0.3, 0.1, 0.3], "011100"),
         (Rule(0.8, 0.2, 2), [0.9, 0.3, 0.9, 0.3], "0000"),
         (Rule(0.2), [0.3, 0.1], "10"),
+        (Rule(step_windows=3), [0, 0.9, 0, 0, 0, 0.9, 0], "0111011"),
+        (Rule(step_windows=3), [0.9, 0, 0.9, 0.9, 0, 0, 0], "1111110"),
     ],
 )
 def test_a_rule_decides_which_windows_are_sent(rule, probabilities, expected):
@@ -37,7 +39,7 @@ def test_persistence_is_per_class_and_is_not_inherited():
 @given(st.integers(0, 2**32), st.lists(st.integers(0, 9), min_size=1, max_size=8))
 def test_how_many_codes_come_never_depends_on_what_was_heard(seed, lengths):
     rows = np.random.default_rng(seed).dirichlet([0.3] * 3, sum(lengths)).astype("f4")
-    rules = [Rule(), Rule(0.6, 0.2), Rule(0.5, 0.3, 2)]
+    rules = [Rule(), Rule(0.6, 0.2), Rule(0.5, 0.3, 2, step_windows=4)]
     gate, pieces, taken = Gate(rules), [], 0
     for length in lengths:
         pieces.append(gate.push(rows[taken : taken + length]))
@@ -51,7 +53,10 @@ def test_how_many_codes_come_never_depends_on_what_was_heard(seed, lengths):
 def test_no_class_has_a_say_in_anothers_windows(seed):
     rng = np.random.default_rng(seed)
     rows = rng.random((40, 32), "f4")
-    rules = [Rule(rng.random(), rng.random(), int(rng.integers(1, 4))) for _ in range(32)]
+    rules = [
+        Rule(*rng.random(2), int(rng.integers(1, 4)), step_windows=int(rng.integers(1, 5)))
+        for _ in range(32)
+    ]
     sets = Gate(rules).push(rows, last=True)
     for column in (1, 17, 31):
         together = "".join(map(str, sets >> (column - 1) & 1))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.classes import class_of
@@ -35,6 +34,4 @@ def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple
     settings = msgspec.structs.replace(
         recipe.data, classes=classes, favoured=tuple(sorted(favoured))
     )
-    parent = recipe.network.start_from
-    rules = load_bundle(parent).manifest.rules if parent else {}
-    return msgspec.structs.replace(recipe, data=settings, rules=rules | recipe.rules), corpus
+    return msgspec.structs.replace(recipe, data=settings), corpus

@@ -99,7 +99,7 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     music_alarms_per_hour: Weight = 6
     background_alarms_per_hour: Weight = 20
     false_alarm_share: Share = 0.01
-    masked_shares: tuple[_Tolerance, _Tolerance] = (0.04, 0.16)
+    masked_shares: tuple[_Tolerance, _Tolerance] = (0.07, 0.19)
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

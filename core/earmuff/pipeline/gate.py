@@ -31,6 +31,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
     While someone talks, `talk_threshold` and `talk_release` apply instead, where they are given.
     Speech lowers every score, so one threshold for both would tell, by the events that go missing.
+    It also moves the end of a run, so a class is sent for a multiple of `step_windows`.
     """
 
     threshold: _Probability = 0.5
@@ -39,6 +40,7 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     join_windows: Annotated[int, Meta(ge=0, le=120)] = 2
     talk_threshold: _Probability | None = None
     talk_release: _Probability | None = None
+    step_windows: Annotated[int, Meta(ge=1, le=20)] = 1
 
     def levels(self, talk: bool) -> tuple[float, float]:
         """The probabilities that keep a run going, and that fire it."""
@@ -70,6 +72,9 @@ class Gate:
         self._streaks = [0] * len(self._needing)  # the classes sure for 1, 2, ... windows in a row
         self._running = self._firing = 0
         self._started = False
+        steps = np.array([rule.step_windows for rule in rules])
+        self._stepping = [int(bits @ (steps > n)) for n in range(steps.max())]
+        self._held = [0] * len(self._stepping)  # the classes owed to this window, the next, ...
 
     def push(self, probabilities: Floats, last: bool = False) -> Sets:
         sets = []
@@ -83,8 +88,16 @@ class Gate:
                 for streak, needing in zip(self._streaks, self._needing, strict=True):
                     self._firing |= streak & needing
             if self._started:
-                sets.append(fired | (self._running & self._firing))
+                sets.append(self._in_steps(fired | (self._running & self._firing)))
             self._running, self._started = running, True
         if last and self._started:
-            sets.append(self._firing)
+            sets.append(self._in_steps(self._firing))
         return np.array(sets, np.uint32)
+
+    def _in_steps(self, firing: int) -> int:
+        sent = firing | self._held[0]
+        if sent:
+            begun = firing & ~self._held[0]
+            owed = zip(self._held[1:], self._stepping[1:], strict=True)
+            self._held = [*(held | begun & stepping for held, stepping in owed), 0]
+        return sent

@@ -55,7 +55,7 @@ def three_pulses(time: Wave, rate: int, rng: Generator) -> Wave:
     on, period = rng.uniform(0.44, 0.62), rng.uniform(0.9, 1.1)
     gate = _pulses(time * rng.uniform(0.93, 1.07), on, period, 3, rng.uniform(0.7, 1.3))
     pitches = [rng.uniform(2700, 3700), rng.uniform(1800, 4200), rng.uniform(480, 570), 0]
-    if pitch := rng.choice(pitches, p=[0.35, 0.2, 0.2, 0.25]):
+    if pitch := rng.choice(pitches, p=[0.4, 0.4, 0.08, 0.12]):
         return _sounder(pitch, gate, time, rate, rng)
     return _horn(time, rate, rng) * _soften(gate, rate, rng)
 
@@ -204,7 +204,7 @@ def _howl(noise: Wave, time: Wave, rate: int, rng: Generator) -> Wave:
 
 SYNTHESISERS: dict[str, tuple[Callable[[Wave, int, Generator], Wave], ...]] = {
     "alarm": (
-        *[three_pulses] * 5,
+        *[three_pulses] * 10,
         *[four_pulses] * 2,
         *[unbroken_pulses] * 2,
         *[building_sounder] * 3,

@@ -79,7 +79,7 @@ def choose_rules(
     split = [replace(rule, threshold=rule.levels(talk)[1]) for rule, talk in states]
     raised = [rule.threshold for rule in tighten(split, budgets, positives)]
     rules = [
-        replace(rule, threshold=quiet, talk_threshold=talk, talk_release=rule.levels(True)[0])
+        replace(rule, threshold=quiet, talk_threshold=talk, talk_release=min(rule.release, talk))
         for rule, quiet, talk in zip(given, raised[:count], raised[count:], strict=True)
     ]
     return balance(rules, labels, movable, sounds, settings.masked_shares)

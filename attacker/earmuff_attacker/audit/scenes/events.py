@@ -14,7 +14,8 @@ from earmuff_data.scenes.recordings import excerpt
 from earmuff_data.scenes.scene import Sound
 from earmuff_data.scenes.talk import talk_through
 
-_SLOTS, _SLOT_SECONDS, _MIDDLE_SECONDS, _MARGIN_SECONDS = 15, 8, 3, 1
+_SLOTS, _SLOT_SECONDS, _MIDDLE_SECONDS = 15, 11, 3
+_SOUND_SECONDS = (1, 7)  # of a slot, which leaves time for an event's codes to end
 
 
 def events(trial: Trial) -> Batch | None:
@@ -42,7 +43,7 @@ def _over_clips(trial: Trial, clips: list[tuple[str, EventClip]], levels: dict[s
         start, db = slot * _SLOT_SECONDS, loudest_db - rng.uniform(0, 10)
         audio, middle = excerpt(clip, rate)
         late = _MIDDLE_SECONDS + rng.uniform(-0.25, 0.25) - middle
-        first, last = max(_MARGIN_SECONDS - late, 0), _SLOT_SECONDS - _MARGIN_SECONDS - late
+        first, last = (max(edge - late, 0) for edge in _SOUND_SECONDS)
         audio = faded(audio[round(first * rate) : round(last * rate)], rate)
         sounds.append(Sound(audio, start + late + first, db, name))
         speaker = pick(fold.speech.household(rng.random()).clips, rng).speaker
