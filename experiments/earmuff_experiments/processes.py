@@ -15,7 +15,7 @@ from typing import Any
 
 from earmuff.errors import EarmuffError
 
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 _STOP_SECONDS = 15
 _ENDINGS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 

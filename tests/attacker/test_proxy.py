@@ -39,12 +39,12 @@ def replay(bundle, address: str, *more):
     return earmuff("device", "--cloud", address, "--file", scene, "--fast", *model, *state, *more)
 
 
-def test_it_records_the_codes_and_the_cloud_notices_nothing(bundle, deaf, tmp_path):
+def test_it_records_the_codes_and_the_cloud_notices_nothing(bundle, spectrum, tmp_path):
     record = tmp_path / "capture.jsonl"
     with CloudProcess(tmp_path / "cloud", "--model", bundle.path) as cloud:
         with proxy(cloud.address, record) as address:
             assert replay(bundle, address, "--name", "küche").returncode == 0
-            unknown = replay(deaf, address, "--name", "other")
+            unknown = replay(spectrum, address, "--name", "other")
         events = cloud.events()
     assert [(e["device"], e["label"]) for e in events] == [("küche", "low"), ("küche", "high")]
     assert unknown.returncode and "refused this device" in unknown.stderr

@@ -29,7 +29,7 @@ from earmuff_protos.transport import ACK_SECONDS, MAX_MESSAGE_BYTES
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window
 
 
-@pytest.mark.parametrize("model", ["home", "undefended", "adversarial"])
+@pytest.mark.parametrize("model", ["home", "home-next", "undefended", "adversarial"])
 def test_every_shipped_bundle_stores_what_classify_finds(cloud, name, model):
     bundle, rng = load_bundle(model), np.random.default_rng(0)
     if bundle.manifest.discrete:
@@ -39,7 +39,8 @@ def test_every_shipped_bundle_stores_what_classify_finds(cloud, name, model):
     else:
         codes = rng.normal(0, 3, (600, bundle.manifest.embedding_dim)).astype("<f4")
     replay(cloud, bundle, name, windows([code.tobytes() for code in codes], START))
-    expected, stored = list(stream_events(bundle, [codes])), events_of(cloud, name)
+    expected = sorted(stream_events(bundle, [codes]), key=lambda event: event.label)
+    stored = sorted(events_of(cloud, name), key=lambda event: event["label"])
     assert len(expected) > 10
     assert spans(stored) == [(e.label, e.start, e.end) for e in expected]
     assert [e["score"] for e in stored] == pytest.approx([e.score for e in expected], abs=1.1e-4)

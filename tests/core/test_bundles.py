@@ -10,10 +10,11 @@ from earmuff.bundle import SHIPPED, load_bundle
 from earmuff.embedder import Embedder, EncoderStream
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
+from earmuff.pipeline.gate import class_bits
 from earmuff.verdict import read_verdict
 
-NAMES = ["home", "undefended", "adversarial"]
-HOME, FLOAT = load_bundle("home"), load_bundle("undefended")
+NAMES = ["home", "home-next", "undefended", "adversarial"]
+HOME, SETS, FLOAT = map(load_bundle, NAMES[:3])
 
 
 def bursts(samples):
@@ -34,19 +35,20 @@ def edit(folder, change):
 
 def test_the_shipped_bundles_are_small_and_name_no_local_path():
     files = [path for name in NAMES for path in (SHIPPED / name).iterdir()]
-    assert sum(path.stat().st_size for path in files) < 10_000_000
+    assert sum(path.stat().st_size for path in files) < 25_000_000
     for path in files:
         assert b"site-packages" not in path.read_bytes()
         assert b"/tmp/" not in path.read_bytes()
 
 
 def test_only_home_has_passed_its_audit():
-    assert [read_verdict(load_bundle(n)).status == "passed" for n in NAMES] == [True, False, False]
+    assert [read_verdict(load_bundle(name)).status for name in NAMES] == ["passed"] + ["failed"] * 3
 
 
 def test_each_code_of_home_stands_for_its_own_class():
     scores = class_scores(HOME, np.arange(13, dtype=np.uint8))
     assert scores.argmax(axis=1).tolist() == list(range(13))
+    assert np.array_equal(class_scores(SETS, class_bits(14)) > 0, np.eye(14))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,7 @@ def test_each_code_of_home_stands_for_its_own_class():
 )
 @pytest.mark.parametrize("degrade", ["none", "shuffle", "replace"])
 def test_windows_cover_the_recording(samples, windows, degrade):
-    for bundle in (HOME, FLOAT):
+    for bundle in (HOME, SETS, FLOAT):
         assert len(Embedder(bundle, degrade).push(bursts(samples), last=True)) == windows
 
 
@@ -88,8 +90,9 @@ def test_the_default_shuffle_changes_nothing_that_the_encoder_hears():
 def test_codes_survive_the_wire_and_impossible_ones_are_refused():
     codes = Embedder(FLOAT).push(bursts(24000), last=True)
     assert np.array_equal(decode_codes(FLOAT, codes.tobytes()), codes)
-    assert code_dtype(HOME).itemsize == 1
-    for bundle, data in [(HOME, b"\x0d"), (FLOAT, b"\xff" * 256), (FLOAT, b"\0" * 255)]:
+    assert [code_dtype(bundle).itemsize for bundle in (HOME, SETS)] == [1, 4]
+    impossible = [(HOME, b"\x0d"), (SETS, b"\0\x20\0\0"), (FLOAT, b"\xff" * 256)]
+    for bundle, data in [*impossible, (FLOAT, b"\0" * 255)]:
         with pytest.raises(EarmuffError):
             decode_codes(bundle, data)
 

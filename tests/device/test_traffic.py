@@ -71,7 +71,7 @@ def test_speech_events_and_silence_look_alike(tmp_path, device, shared_cloud, sp
 
 
 def test_an_alarm_is_still_heard_while_someone_talks(tmp_path, device, shared_cloud, name, speech):
-    alarm = np.tile(beeps(3)[RATE * 3 // 2 : -RATE * 3 // 2], 4)  # a smoke alarm's cadence
+    alarm = beeps(12)
     both = write(tmp_path / "both.wav", alarm + np.resize(speech, len(alarm)))
     run = device(shared_cloud.address, "--model", "home", "--allow-leaky", "--fast", "--file", both)
     assert run.finish() == 0, run.log

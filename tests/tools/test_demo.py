@@ -84,7 +84,7 @@ def test_the_wheel_works_outside_the_checkout_without_training_libraries(tmp_pat
     assert {path.name for path in site.glob("*") if path.suffix != ".dist-info"} == {
         path.parent.name for path in ROOT.glob("*/earmuff*/__init__.py")
     }
-    assert sum(path.stat().st_size for path in site.glob("earmuff/bundles/*/*")) < 10e6
+    assert sum(path.stat().st_size for path in site.glob("earmuff/bundles/*/*")) < 25e6
     for library in ("torch", "scipy", "librosa", "sounddevice"):
         (site / f"{library}.py").write_text("raise ImportError")
     clip = tones.write(tmp_path / "alarm.wav", synthetic.scene())

@@ -8,6 +8,7 @@ import click
 import pytest
 from tools import tones
 
+from earmuff.bundle import SHIPPED
 from earmuff_cli.main import main
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +40,7 @@ def commands():
 
 
 def runs_here(line, arguments):
-    models = set(re.findall(r"--model[ =](\S+)", line)) - {"home", "undefended", "adversarial"}
+    models = set(re.findall(r"--model[ =](\S+)", line)) - {path.name for path in SHIPPED.iterdir()}
     lacks_data = arguments[0] in ("evaluate", "data") and "--data" not in arguments
     lacks_audio = arguments[0] in ("classify", "embed") and not AUDIO.search(line)
     return RUNNABLE.match(line) and not (

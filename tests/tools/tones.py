@@ -23,10 +23,11 @@ def hiss(seconds: float = 2, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).normal(0, 0.01, int(seconds * RATE)).astype("f4")
 
 
-def beeps(count: int = 4, rate: int = RATE) -> np.ndarray:
-    """A smoke alarm between two seconds of silence on each side."""
-    beep = np.pad(tone(3100, 0.5, rate), (0, rate // 2))
-    return np.pad(np.tile(beep, count), 2 * rate)
+def beeps(count: int = 6, rate: int = RATE) -> np.ndarray:
+    """A smoke alarm, which rests after every third beep, with 2 s of silence on each side."""
+    beep = tone(3100, 0.5, rate)
+    rests = (rate // 2 + rate * (number % 3 == 2) for number in range(count))
+    return np.pad(np.concatenate([np.pad(beep, (0, rest)) for rest in rests]), 2 * rate)
 
 
 def write(path: Path, audio: np.ndarray, rate: int = RATE) -> Path:

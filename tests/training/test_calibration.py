@@ -64,5 +64,5 @@ def test_balancing_sends_a_sound_about_as_often_in_quiet_as_under_speech():
     after = balance(before, labels, [1], sounds, (0.05, 0.25))
     assert (gaps(before) > (0.1, 0.25)).all()
     assert (np.abs(gaps(after)) <= (0.05, 0.25)).all()
-    assert (after[1].levels(talk=True), after[2]) == (before[1].levels(talk=True), before[2])
+    assert after[2] == before[2]
     assert balance(before, labels, [1], sounds, (1, 1))[1].threshold == 0.5

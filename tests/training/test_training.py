@@ -24,7 +24,8 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
     def hidden(clips):
         return tuple(replace(c, path=Path("gone")) if c.split == "test" else c for c in clips)
 
-    recipe = tiny("own", schedule={"epochs": 2, "steps_per_epoch": 30, "learning_rate": 0.004})
+    schedule = {"epochs": 2, "steps_per_epoch": 30, "learning_rate": 0.004}
+    recipe = tiny("own", schedule=schedule, network={"start_from": "home"})
     bundle = train_bundle(recipe, Corpus(hidden(toy.events), hidden(toy.speech)), tmp_path)
     for clip in toy.split("test").events:
         heard = {event.label for event in earmuff.classify(clip.path, model=bundle)}
@@ -34,7 +35,8 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
 
 
 def test_fine_tuning_keeps_the_calibrated_rules_that_a_recipe_leaves_alone():
-    home, recipe = load_bundle("home"), load_recipe("own", {"rules": {"cat": {"threshold": 0.4}}})
+    home = load_bundle("home-next")
+    recipe = load_recipe("own", {"rules": {"cat": {"threshold": 0.4}}})
     rules = following(home, recipe).rules
     assert rules["cat"].threshold == 0.4
     assert rules["cough"] == home.manifest.rules["cough"] != recipe.rules["cough"]
@@ -50,11 +52,12 @@ def test_the_thesis_encoder_exports_and_parity_can_fail(tmp_path):
     assert parity_gap(Networks(recipe, 3).eval(), bundle, codes) > 0.01
 
 
-@pytest.mark.parametrize("name", ["undefended", "adversarial"])
+@pytest.mark.parametrize("name", ["home-next", "undefended", "adversarial"])
 def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
     bundle = load_bundle(name)
     names = bundle.manifest.recipe["data"].get("dataset_labels", [])
-    networks = Networks(load_recipe(name), len(bundle.labels), names).eval()
+    recipe = load_recipe(name.removesuffix("-next"))
+    networks = Networks(recipe, len(bundle.labels), names).eval()
     load_weights(networks, bundle.labels, bundle)
     codes = torch.arange(2**13) if bundle.manifest.discrete else torch.randn(3, 64)
     assert parity_gap(networks, bundle, codes) < 1e-4
