@@ -97,6 +97,7 @@ def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
         "beep",
         "door_bell",
     )
+    assert recipe.data.favoured == ("alarm", "dog_bark", "door_bell")  # or alarms are forgotten
     assert sum(clip.label == "door_bell" for clip in corpus.split("train").events) == 6
 
 

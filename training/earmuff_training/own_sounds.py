@@ -32,6 +32,6 @@ def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple
         raise EarmuffError(f"{folder}: has no class; put each one's clips in a folder of its own")
     classes = (*known, *sorted(favoured - set(known)))
     settings = msgspec.structs.replace(
-        recipe.data, classes=classes, favoured=tuple(sorted(favoured))
+        recipe.data, classes=classes, favoured=tuple(sorted({*favoured, *recipe.data.favoured}))
     )
     return msgspec.structs.replace(recipe, data=settings), corpus

@@ -54,7 +54,7 @@ def command(
     from earmuff_training.plugins import plugin
     from earmuff_training.recall import recall_table
     from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
-    from earmuff_training.training import train_bundle, with_available_classes
+    from earmuff_training.training import following, train_bundle, with_available_classes
 
     own = Path(recipe_or_folder).is_dir()
     if own and recipe_or_folder in {*named_recipes()} - {"own"}:  # which is only for a folder
@@ -74,14 +74,16 @@ def command(
     except KeyboardInterrupt:
         click.echo("Stopped. Run the same command again to go on from the last epoch.", err=True)
         raise
+    parent = recipe.network.start_from
+    given = (following(load_bundle(parent), recipe) if parent else recipe).rules
     for name, rule in bundle.manifest.rules.items():
-        if rule.threshold > recipe.rules.get(name, Rule()).threshold:
+        if rule.threshold > given.get(name, Rule()).threshold:
             click.echo(
-                f"Raised the threshold of {name} to {rule.threshold}, against false alarms",
+                f"Raised the threshold of {name} to {rule.threshold}, against false alarms and leaks",
                 err=True,
             )
     recalls = {}
-    if parent := recipe.network.start_from:
+    if parent:
         recalls = old_recalls(load_bundle(parent), bundle, corpus)
         click.echo(recall_table(recalls), err=True)
     click.echo(f"Exported to {out}; loss curves are in {out / 'losses.png'}", err=True)
