@@ -79,7 +79,7 @@ def command(
     for name, rule in bundle.manifest.rules.items():
         if rule.threshold > given.get(name, Rule()).threshold:
             click.echo(
-                f"Raised the threshold of {name} to {rule.threshold}, against false alarms and leaks",
+                f"Raised the threshold of {name} to {rule.threshold}, against errors and leaks",
                 err=True,
             )
     recalls = {}
