@@ -6,6 +6,7 @@ import torch
 from earmuff_data.datasets.clips import Response
 from earmuff_training.augmentation import Rooms
 from earmuff_training.fitting.batches import UNSURE
+from earmuff_training.fitting.hardware import training_threads
 from earmuff_training.mixing.mixer import Mixer
 from earmuff_training.mixing.propagation import Propagation
 
@@ -57,8 +58,9 @@ def test_a_window_has_the_classes_that_sound_in_it(tiny, toy):
 def test_the_number_of_workers_changes_no_batch(tiny, toy):
     recipe = tiny(schedule={"steps_per_epoch": 18, "batch_size": 2})
     alone, shared = (Mixer(recipe, toy.split("train"), workers=n).batches(1) for n in (0, 2))
-    for ours, theirs in zip(alone, shared, strict=True):
-        torch.testing.assert_close(ours.features, theirs.features)
+    with training_threads():  # as in a run, since BLAS rounds otherwise on more threads
+        for ours, theirs in zip(alone, shared, strict=True):
+            torch.testing.assert_close(ours.features, theirs.features)
 
 
 def test_a_voice_that_adds_an_event_returns_in_the_next_epoch(tiny, toy):
