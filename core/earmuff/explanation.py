@@ -9,7 +9,7 @@ from earmuff.bundle import Bundle
 from earmuff.pipeline.classifier import heard
 from earmuff.pipeline.events import SCORE_DIGITS
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff.pipeline.gate import OTHER, TALK_WINDOWS
+from earmuff.pipeline.gate import OTHER, talking
 
 _COLUMNS = 48
 _STEPS = " .:-=+"
@@ -50,8 +50,7 @@ def _thresholds(bundle: Bundle, scores: Floats) -> NDArray:
         second, first = np.sort(scores, axis=1)[:, -2:].T
         return np.where(scores == first[:, None], second[:, None], first[:, None])
     rules = [bundle.rule(label) for label in bundle.labels]
-    speech = (scores[:, 0] >= 0.5) & bundle.manifest.sends_sets
-    talk = np.convolve(speech, np.ones(TALK_WINDOWS))[: len(scores), None] > 0
+    talk = talking(scores) & bundle.manifest.sends_sets
     return np.where(talk, *([rule.levels(state)[1] for rule in rules] for state in (True, False)))
 
 

@@ -15,6 +15,7 @@ OTHER = "other"
 TALK_WINDOWS = 6
 """For how long after a window with speech someone counts as talking."""
 
+_SPEECH = 0.5
 _Probability = Annotated[float, Meta(ge=0, le=1)]
 Sets = NDArray[np.uint32]
 """(windows,): sets of classes, in which bit `i - 1` stands for class `i`."""
@@ -56,6 +57,12 @@ def class_bits(classes: int) -> Sets:
     return np.array([1 << number >> 1 for number in range(classes)], np.uint32)
 
 
+def talking(probabilities: Floats) -> NDArray[np.bool_]:
+    """(windows, classes) -> (windows, 1): where a `Gate` applies the rules for talk."""
+    speech = probabilities[:, 0] >= _SPEECH
+    return np.convolve(speech, np.ones(TALK_WINDOWS))[: len(speech), None] > 0
+
+
 class Gate:
     """Probabilities (windows, classes) -> sets (windows,), always one window late.
 
@@ -80,7 +87,7 @@ class Gate:
         sets = []
         reached = ((probabilities[:, None] >= self._levels) @ self._bits).tolist()
         for speech, masks in zip(probabilities[:, 0].tolist(), reached, strict=True):
-            self._talk_left = TALK_WINDOWS if speech >= 0.5 else max(self._talk_left - 1, 0)
+            self._talk_left = TALK_WINDOWS if speech >= _SPEECH else max(self._talk_left - 1, 0)
             running, sure = masks[2:] if self._talk_left else masks[:2]
             fired, self._firing = self._firing, self._firing & running
             if sure or self._streaks[0]:

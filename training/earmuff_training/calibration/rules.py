@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from earmuff.arrays import Floats
 from earmuff.bundle import Bundle, save_bundle
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff.pipeline.gate import OTHER, TALK_WINDOWS, Rule
+from earmuff.pipeline.gate import OTHER, Rule, talking
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_evaluation.scenes.backgrounds import KINDS, TALK
@@ -49,21 +49,21 @@ def choose_rules(
     labels, count = bundle.labels, len(bundle.labels)
     movable = [c for c, label in enumerate(labels) if label not in (OTHER, _NEVER_RAISED)]
 
-    def budget(trials: list[Trial], allowed: float, classes: list[int], top: float = 1) -> Budget:
-        both = [*classes, *(count + c for c in classes)]
+    def budget(trials: list[Trial], allowed: float, top: float = 1) -> Budget:
+        both = [*movable, *(count + c for c in movable)]
         return Budget([_by_talk(trial.scores) for trial in trials], allowed, both, top)
 
     def hourly(rate: float, *kinds: str) -> Budget:
         some = [trial for trial in backgrounds if trial.case.condition.startswith(kinds)]
-        return budget(some, rate * sum(len(t.scores) for t in some) * HOP_SECONDS / 3600, movable)
+        return budget(some, rate * sum(len(t.scores) for t in some) * HOP_SECONDS / 3600)
 
     clips, share = [t for t in backgrounds if not t.case.speaker], settings.false_alarm_share
     budgets = [
         hourly(settings.speech_alarms_per_hour, TALK),
         hourly(settings.music_alarms_per_hour, "music"),
         hourly(settings.background_alarms_per_hour, *(kind for kind in KINDS if kind != "music")),
-        budget(clips, share * len(clips) * len(movable), movable, _CEILING_FOR_SOUNDS),
-        budget(under_talk, share * len(under_talk) * len(movable), movable),
+        budget(clips, share * len(clips) * len(movable), _CEILING_FOR_SOUNDS),
+        budget(under_talk, share * len(under_talk) * len(movable)),
     ]
     given = [bundle.manifest.rule(label) for label in labels]
     states = [(rule, talk) for talk in (False, True) for rule in given]
@@ -87,5 +87,5 @@ def choose_rules(
 
 def _by_talk(scores: Floats) -> Floats:
     """(windows, classes) -> (windows, 2 * classes): the scores in quiet, and those in talk."""
-    talk = np.convolve(scores[:, 0] >= 0.5, np.ones(TALK_WINDOWS))[: len(scores), None] > 0
+    talk = talking(scores)
     return np.hstack([scores * ~talk, scores * talk])
