@@ -149,7 +149,10 @@ def test_a_stream_is_decoded_in_short_blocks_past_a_bad_one():
     content = bytearray(encode(NOISE, "aac"))
     content[9000:9900] = bytes(900)
     with av.open(io.BytesIO(content)) as container:
-        sizes = [len(block) for block in mono_blocks(decode_stream(container), RATE, None)]
+        sizes = [
+            len(block)
+            for block in mono_blocks(decode_stream(container, lambda seconds: None), RATE, None)
+        ]
     assert (max(sizes), sum(sizes) / RATE) == (RATE // 10, pytest.approx(8, abs=0.4))
 
 

@@ -16,15 +16,18 @@ BlockFrames = Callable[[int, int], int]
 """The frames in a block, from the sample rate and the channels."""
 
 
-def decode_stream(container: InputContainer) -> Opened:
+def decode_stream(container: InputContainer, after_each: Callable[[float], None]) -> Opened:
     """A camera's sound, in blocks of 0.1 s as it comes. This waits for the first one.
 
+    `after_each` gets the seconds of each frame, and may sleep before the next is read.
     A packet that cannot be decoded is dropped. An error in reading is the caller's to catch.
     """
 
     def frames() -> Iterator[av.AudioFrame]:
         for packet in container.demux(sound_tracks(container)[0]):
-            yield from decode_packet(packet) or ()
+            for frame in decode_packet(packet) or ():
+                yield frame
+                after_each(frame.samples / frame.sample_rate)
 
     return gather(frames(), lambda sample_rate, channels: piece_frames(sample_rate))
 

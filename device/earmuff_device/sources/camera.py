@@ -15,10 +15,9 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from earmuff.arrays import Audio
-from earmuff.audio.channels import PIECE_SECONDS
 from earmuff.audio.files import mono_blocks
 from earmuff.errors import EarmuffError
-from earmuff_device.clocks import TICK_SECONDS, now
+from earmuff_device.clocks import TICK_SECONDS, next_tick, now
 from earmuff_device.sources.reader import Block, Blocks
 from earmuff_device.tasks import Task
 
@@ -37,7 +36,7 @@ _OPTIONS = {
 }
 _OPEN_SECONDS = 10.0
 _RETRY_SECONDS, _DENIED_SECONDS = 1.0, 30.0  # cameras lock out those who keep guessing
-_CAUGHT_UP_SECONDS = 0.003
+_CAUGHT_UP_SECONDS, _EARLY_SECONDS = 0.003, 0.04
 _MOST_SECONDS = 20.0
 _SPARE_SECONDS = 0.75
 _REVIEW_TICKS = 20
@@ -95,6 +94,22 @@ class JitterBuffer:
         return audio if len(audio) == wanted else np.pad(audio, (0, wanted - len(audio)))
 
 
+class _Naps:
+    """Waking for each packet costs more than decoding it. So a receiver that has caught up sleeps
+    until just before the next tick, but never for longer than the audio that it has just read.
+    """
+
+    def __init__(self) -> None:
+        self._asked, self._read = now(), 0.0
+
+    def after_frame(self, seconds: float) -> None:
+        self._read += seconds
+        if (came := now()) - self._asked > _CAUGHT_UP_SECONDS:
+            time.sleep(min(self._read, -(came + _EARLY_SECONDS) % TICK_SECONDS))
+            self._read = 0
+        self._asked = now()
+
+
 def camera_blocks(url: str, sample_rate: int, channel: int | None, stop: threading.Event) -> Blocks:
     """Audio until `stop`, over as many connections as that takes."""
     import av
@@ -104,26 +119,21 @@ def camera_blocks(url: str, sample_rate: int, channel: int | None, stop: threadi
     def receive() -> None:
         patience = (_OPEN_SECONDS, FILL_SECONDS)
         with av.open(url, options=_OPTIONS, timeout=patience, metadata_errors="ignore") as stream:
-            asked = now()
-            for audio in mono_blocks(decode_stream(stream), sample_rate, channel):
+            opened = decode_stream(stream, _Naps().after_frame)
+            for audio in mono_blocks(opened, sample_rate, channel):
                 buffer.put(audio)
-                if now() - asked > _CAUGHT_UP_SECONDS:
-                    time.sleep(
-                        0.9 * PIECE_SECONDS
-                    )  # waking for each packet costs more than decoding
                 while buffer.seconds > _MOST_SECONDS and not stop.wait(TICK_SECONDS):
                     pass
                 if stop.is_set():
                     return
-                asked = now()
 
     played, gap, reported = False, False, ""
     while not stop.is_set():
-        buffer, due = JitterBuffer(sample_rate), now()
+        buffer, due = JitterBuffer(sample_rate), next_tick(now())
         receiving = Task(receive)
         while (buffer.seconds or not receiving.done) and not stop.wait(due - now()):
             if now() - due > _ASLEEP_SECONDS:
-                due, gap = now(), played
+                due, gap = next_tick(now()) - TICK_SECONDS, played
             if buffer.seconds or now() - buffer.heard_at < FILL_SECONDS:
                 yield Block(buffer.take(), due, gap)
                 played, gap, reported = True, False, ""

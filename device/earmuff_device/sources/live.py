@@ -32,6 +32,8 @@ _ZEROS_REPORT_SECONDS = 86_400.0
 _HUNG_SECONDS = 60.0
 _GAP_REPORT_SECONDS = 60.0
 _POLL_SECONDS = 0.4
+_ONE_AT_A_TIME = threading.Lock()
+"""Sources that compute side by side pass Python's own lock to and fro at every NumPy call."""
 
 
 class Live:
@@ -94,7 +96,9 @@ class Live:
             self._stop.wait(moment - now())
         self._count_zeros(block, seconds)
         self._recording.start_us = round(self._clock.start * 1e6)
-        if windows := self._recording.push(block.audio):
+        with _ONE_AT_A_TIME:
+            windows = self._recording.push(block.audio)
+        if windows:
             self._metronome.observe(windows[0].number, moment)
             self._put(windows)
 
