@@ -5,13 +5,40 @@ from pathlib import Path
 
 import click
 
+from earmuff.errors import EarmuffError
+
+
+def _degradation(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text is not None:
+        from earmuff.pipeline.degradation import parse_degradation
+
+        try:
+            parse_degradation(text)
+        except EarmuffError as error:
+            raise click.BadParameter(str(error)) from error
+    return text
+
+
 model = click.option(
     "--model", default="home", show_default=True, help="A shipped bundle's name, or a folder."
 )
+model_or_encoder = click.option(
+    "--model", help="A shipped bundle's name, or a folder.  [default: home]"
+)
+encoder = click.option(
+    "--encoder",
+    metavar="FILE.py:FUNCTION|FILE.onnx",
+    help="In place of a model: any map from 16 kHz samples to (windows, dim), two rows a second.",
+)
 degrade = click.option(
     "--degrade",
-    type=click.Choice(["none", "shuffle", "replace"], case_sensitive=False),
-    help="How to degrade the audio.  [default: as the model says]",
+    metavar="METHOD[:NUMBER]",
+    callback=_degradation,
+    help="none, shuffle:BLOCK, or replace, drop or clone with a share, as in drop:0.7."
+    "  [default: as the model says]",
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0), help="Degrade the same way every time.  [default: at random]"
 )
 only = click.option(
     "--only",

@@ -14,7 +14,7 @@ from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder, Heard
 from earmuff.errors import EarmuffError
 from earmuff.offline import stream_heard
-from earmuff.pipeline.degradation import Method
+from earmuff.pipeline.degradation import Degrade
 
 Json = dict[str, Any]
 
@@ -22,7 +22,8 @@ Json = dict[str, Any]
 def print_rows(
     bundle: Bundle,
     files: Iterable[str],
-    degrade: Method | None,
+    degrade: Degrade,
+    seed: int | None,
     only: list[str] | None,
     channel: int | None,
     raw: str | None,
@@ -36,7 +37,7 @@ def print_rows(
         shown, empty = click.format_filename(file), True
         blocks = read_blocks(file, bundle.sample_rate, channel, pcm)
         try:
-            for row in rows(_flushing(stream_heard(bundle, blocks, degrade, only))):
+            for row in rows(_flushing(stream_heard(bundle, blocks, degrade, only, seed))):
                 print(as_text(row, shown) if as_text else json.dumps({"file": file, **row}))
                 empty = False
         except EarmuffError as error:

@@ -5,12 +5,14 @@
 unless `channel` (from 1) picks one.
 
 `model` is a shipped bundle's name, a bundle's folder, or what `load_bundle` returned. `degrade` is
-"none", "shuffle" or "replace", by default as the model says. Degradation is random, so only
-"none" gives the same answer every time. `only` lists the classes to send; by default all are.
+as in "none", "shuffle:5" or "drop:0.7", by default as the model says. Degradation is random, so
+only "none" or a `seed` gives the same answer every time. `only` lists the classes to send; by
+default all are.
 """
 
 from collections.abc import Collection, Iterator
 from functools import cache
+from numbers import Integral
 from os import PathLike
 
 import numpy as np
@@ -27,7 +29,6 @@ from earmuff.offline import Window, stream_events, stream_heard, stream_windows
 from earmuff.pipeline.degradation import Method, degrade_clip
 from earmuff.pipeline.events import Event
 
-_STREAM_METHODS = ("none", "shuffle", "replace")
 _PIECES_PER_BLOCK = 80
 _load_shipped = cache(load_bundle)
 
@@ -37,13 +38,14 @@ def classify(
     sample_rate: int | None = None,
     *,
     model: Model = "home",
-    degrade: Method | None = None,
+    degrade: str | None = None,
     channel: int | None = None,
     only: Collection[str] | None = None,
+    seed: int | None = None,
 ) -> list[Event]:
     """The events that a device and a cloud would find: `label`, `start`, `end` and `score`."""
     bundle = _bundle(model)
-    batches = _heard(bundle, audio, sample_rate, degrade, channel, only)
+    batches = _heard(bundle, audio, sample_rate, degrade, channel, only, seed)
     return list(stream_events(bundle, (batch.codes for batch in batches)))
 
 
@@ -52,13 +54,16 @@ def classify_windows(
     sample_rate: int | None = None,
     *,
     model: Model = "home",
-    degrade: Method | None = None,
+    degrade: str | None = None,
     channel: int | None = None,
     only: Collection[str] | None = None,
+    seed: int | None = None,
 ) -> list[Window]:
     """Every half second: `start`, the `labels` sent, their best `label`, and `scores` by label."""
     bundle = _bundle(model)
-    return list(stream_windows(bundle, _heard(bundle, audio, sample_rate, degrade, channel, only)))
+    return list(
+        stream_windows(bundle, _heard(bundle, audio, sample_rate, degrade, channel, only, seed))
+    )
 
 
 def embed(
@@ -66,16 +71,17 @@ def embed(
     sample_rate: int | None = None,
     *,
     model: Model = "home",
-    degrade: Method | None = None,
+    degrade: str | None = None,
     channel: int | None = None,
     only: Collection[str] | None = None,
+    seed: int | None = None,
 ) -> Codes:
     """Exactly what a device would send. Row `i` is for the second that starts at `i / 2`.
 
     A discrete model gives (windows,) of uint32, in which bit `i - 1` stands for `labels[i]`. A
     float model gives (windows, dim) of float32.
     """
-    batches = _heard(_bundle(model), audio, sample_rate, degrade, channel, only)
+    batches = _heard(_bundle(model), audio, sample_rate, degrade, channel, only, seed)
     return np.concatenate([batch.codes for batch in batches])
 
 
@@ -128,17 +134,18 @@ def _heard(
     bundle: Bundle,
     audio: AudioPath | ArrayLike,
     sample_rate: int | None,
-    degrade: Method | None,
+    degrade: str | None,
     channel: int | None,
     only: Collection[str] | None,
+    seed: int | None,
 ) -> Iterator[Heard]:
-    if degrade not in (None, *_STREAM_METHODS):
-        raise EarmuffError(f"degrade is one of {', '.join(_STREAM_METHODS)}, but got {degrade!r}")
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise EarmuffError(f"a seed is a whole number from 0, but got {seed!r}")
     if isinstance(audio, str | PathLike):
         blocks = read_blocks(audio, bundle.sample_rate, channel)
     else:
         blocks = mono_blocks(_open_array(audio, sample_rate), bundle.sample_rate, channel)
-    return stream_heard(bundle, blocks, degrade, [only] if isinstance(only, str) else only)
+    return stream_heard(bundle, blocks, degrade, [only] if isinstance(only, str) else only, seed)
 
 
 def _open_array(audio: ArrayLike, sample_rate: int | None) -> Opened:

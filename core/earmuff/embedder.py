@@ -10,7 +10,7 @@ from earmuff.arrays import Audio, Codes, Floats
 from earmuff.bundle import ENCODER, MANIFEST, Bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import class_scores
-from earmuff.pipeline.degradation import Degradation, Method, StreamDegrader
+from earmuff.pipeline.degradation import Degradation, Degrade, StreamDegrader, parse_degradation
 from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER, Gate, class_bits
 from earmuff.pipeline.heads import Heads
@@ -20,12 +20,12 @@ from earmuff.text.names import plain_name
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
 
 
-def stream_degradation(bundle: Bundle, degrade: Method | Degradation | None) -> Degradation:
-    """The bundle's degradation, or the same with another method, or the settings given."""
+def stream_degradation(bundle: Bundle, degrade: Degrade) -> Degradation:
+    """The bundle's own, as a text such as `drop:0.7` changes it; or the settings given."""
     if isinstance(degrade, Degradation):
         return degrade
-    own = bundle.manifest.degradation
-    return msgspec.structs.replace(own, method=degrade or own.method)
+    changes = {} if degrade is None else parse_degradation(degrade)
+    return msgspec.structs.replace(bundle.manifest.degradation, **changes)
 
 
 class EncoderStream:
@@ -156,7 +156,7 @@ class Embedder:
     def __init__(
         self,
         bundle: Bundle,
-        degrade: Method | Degradation | None = None,
+        degrade: Degrade = None,
         seed: int | None = None,
         only: Collection[str] | None = None,
     ) -> None:

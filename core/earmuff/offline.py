@@ -11,7 +11,7 @@ from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder, Heard
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.classifier import event_scores, heard
-from earmuff.pipeline.degradation import Method
+from earmuff.pipeline.degradation import Degrade
 from earmuff.pipeline.events import SCORE_DIGITS, Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
 
@@ -32,7 +32,7 @@ class Window:
 def stream_codes(
     bundle: Bundle,
     blocks: Iterable[Audio],
-    degrade: Method | None = None,
+    degrade: Degrade = None,
     only: Collection[str] | None = None,
 ) -> Iterator[Codes]:
     return (batch.codes for batch in stream_heard(bundle, blocks, degrade, only))
@@ -41,11 +41,12 @@ def stream_codes(
 def stream_heard(
     bundle: Bundle,
     blocks: Iterable[Audio],
-    degrade: Method | None = None,
+    degrade: Degrade = None,
     only: Collection[str] | None = None,
+    seed: int | None = None,
 ) -> Iterator[Heard]:
     """As on a device, a recording that breaks off ends there. Its error comes after its codes."""
-    embedder, nothing = Embedder(bundle, degrade, only=only), np.zeros(0, np.float32)
+    embedder, nothing = Embedder(bundle, degrade, seed, only), np.zeros(0, np.float32)
     try:
         for block in blocks:
             yield embedder.hear(block)

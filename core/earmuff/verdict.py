@@ -41,6 +41,7 @@ class _Audit(Struct):
     format_version: int = AUDIT_VERSION
     rows: list[_Finding] = []
     sensitivity: dict[Level, list[str]] = {}
+    other_degradation: str = ""
 
 
 class Verdict(Struct, frozen=True):
@@ -59,6 +60,13 @@ def offered_levels(bundle: Bundle, path: Path | None = None) -> dict[Level, list
     """For low and high, the classes whose audit passed at that sensitivity."""
     audit = _read(path or bundle.path / AUDIT)
     return audit.sensitivity if audit and audit.encoder_hash == bundle.encoder_hash else {}
+
+
+def audited_degradations(bundle: Bundle) -> list[str]:
+    """Of a bundle whose audit passed."""
+    audit = _read(bundle.path / AUDIT)
+    names = str(bundle.manifest.degradation), "none", audit.other_degradation if audit else ""
+    return [*filter(None, dict.fromkeys(names))]
 
 
 def read_verdict(bundle: Bundle, path: Path | None = None) -> Verdict:

@@ -13,8 +13,8 @@ from earmuff.audio.pcm import Pcm
 from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder, stream_degradation
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import Method
-from earmuff.verdict import Verdict, offered_levels, read_verdict
+from earmuff.pipeline.degradation import Degrade
+from earmuff.verdict import Verdict, audited_degradations, offered_levels, read_verdict
 from earmuff_device.link.connection import Link
 from earmuff_device.sources.camera import camera_name
 from earmuff_device.spool.folders import spool_folder
@@ -35,7 +35,7 @@ class Settings:
     fast: bool = False
     channel: int | None = None
     raw: Pcm | None = None
-    degrade: Method | None = None
+    degrade: Degrade = None
     only: Sequence[str] | None = None
     allow_leaky: bool = False
     spool_mb: float = 100
@@ -89,10 +89,10 @@ def check_audit(settings: Settings) -> Verdict:
     verdict, remedy = read_verdict(bundle), "use a model that passed"
     if verdict.status in ("missing", "stale"):
         remedy = f"run `earmuff audit --model {shlex.quote(str(bundle.path))}`, {remedy}"
-    audited = dict.fromkeys([bundle.manifest.degradation.method, "none"])
-    if verdict.status == "passed" and settings.degrade not in (None, *audited):
-        covered = f"it covers --degrade {' and '.join(audited)}, not {settings.degrade}"
-        verdict, remedy = Verdict("missing", covered), "leave out --degrade"
+    asked = stream_degradation(bundle, settings.degrade)
+    if verdict.status == "passed" and str(asked) not in (audited := audited_degradations(bundle)):
+        verdict = Verdict("missing", f"it covers {' and '.join(audited)}, not {asked}")
+        remedy = "leave out --degrade, audit with it"
     offered = offered_levels(bundle) if bundle.sensitivity else {}
     for label, level in bundle.sensitivity.items():
         if verdict.status == "passed" and label not in offered.get(level, ()):

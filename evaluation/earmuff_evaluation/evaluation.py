@@ -8,10 +8,11 @@ from pathlib import Path
 
 from earmuff.bundle import Bundle
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import Method
+from earmuff.pipeline.degradation import Degrade
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import held_out, trained_on
+from earmuff_data.outside import Outside
 from earmuff_evaluation.figures import alarms, false_events
 from earmuff_evaluation.figures.clips import (
     ClassScores,
@@ -22,6 +23,7 @@ from earmuff_evaluation.figures.clips import (
 )
 from earmuff_evaluation.figures.false_events import FalseEvents
 from earmuff_evaluation.figures.fixed_rate import FixedRate, fixed_rate
+from earmuff_evaluation.fitted import Fitted
 from earmuff_evaluation.listeners import Listener, Yamnet
 from earmuff_evaluation.scenes.alarms import ALARM, alarm_jobs
 from earmuff_evaluation.scenes.backgrounds import background_jobs, empty_rooms
@@ -61,12 +63,14 @@ def evaluate(
     bundle: Bundle,
     corpus: Corpus,
     split: str | None = None,
-    degrade: Method | None = None,
+    degrade: Degrade = None,
     seeds: int = 5,
     quick: bool = False,
     peer: Path | None = None,
 ) -> Evaluation:
     """Score a bundle on the clips that `held_out` picks, and YAMNet too if `peer` is its file."""
+    if isinstance(bundle, Outside) and (split := split or "val") == "all":
+        raise EarmuffError("an encoder's classifier is fitted on train; give --split val or test")
     data, split = held_out(bundle, corpus, split)
     # Measured rooms are scarce, so every split is played in all that training leaves alone.
     data = replace(data, responses=corpus.split("val", "test").responses)
@@ -82,9 +86,14 @@ def evaluate(
             f" or labels after its classes ({', '.join(bundle.labels)}), or try --split all"
         )
     yamnet = Yamnet(bundle, peer) if peer else None
+    listener = (
+        Fitted(bundle, degrade, corpus.split("train"))
+        if isinstance(bundle, Outside)
+        else Listener(bundle, degrade)
+    )
     seen = trained_on(bundle, Corpus(tuple(material.classes), data.speech))
     return replace(
-        _measure(Listener(bundle, degrade), material, split, seeds, quick),
+        _measure(listener, material, split, seeds, quick),
         contaminated=bool(seen),
         contaminated_datasets=seen,
         peer=_measure(yamnet, material, split, seeds, quick) if yamnet else None,

@@ -11,38 +11,23 @@ from earmuff.arrays import Floats
 from earmuff.bundle import Bundle
 from earmuff.embedder import Coder, stream_degradation
 from earmuff.pipeline.classifier import class_scores, heard
-from earmuff.pipeline.degradation import Method
+from earmuff.pipeline.degradation import Degrade
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.scenes.playback import encode
 from earmuff_data.scenes.scene import Scene
-from earmuff_evaluation.yamnet import open_yamnet, yamnet_scores
+from earmuff_evaluation.yamnet import CLASS_ROWS, open_yamnet, yamnet_scores
 
 Named = NDArray[np.bool_]
 """(windows, labels): the classes that the cloud is told of."""
 
-_AUDIOSET_ROWS = {
-    "dog_bark": [69, 70, 73],
-    "glass_break": [435, 437],
-    "gun_shot": [421],
-    "baby_cry": [19, 20],
-    "siren": [317, 318, 319, 390, 391],
-    "alarm": [393, 394],
-    "door_knock": [353],
-    "cough": [42],
-    "cat": [76, 78],
-    "toilet_flush": [368],
-    "vacuum_cleaner": [371],
-    "running_water": [364, 365, 443],
-    "beep": [389, 475],
-}
 _YAMNET_THRESHOLD = 0.5
 
 
 class Listener:
     """`lag_seconds` is how long after a window's end its code leaves the device."""
 
-    def __init__(self, bundle: Bundle, degrade: Method | None = None) -> None:
+    def __init__(self, bundle: Bundle, degrade: Degrade = None) -> None:
         manifest = bundle.manifest
         self._bundle = replace(bundle)  # without its open sessions, to go to other processes
         self._degrade = degrade
@@ -70,7 +55,7 @@ class Yamnet(Listener):
 
     def hear(self, scene: Scene) -> tuple[Floats, Named]:
         rows = yamnet_scores(self._path, scene.audio(), scene.sample_rate, HOP_SECONDS)
-        columns = [rows[:, _AUDIOSET_ROWS.get(label, [])] for label in self.labels]
+        columns = [rows[:, CLASS_ROWS.get(label, [])] for label in self.labels]
         scores = np.stack([column.max(axis=1, initial=0) for column in columns], axis=1)
         named = scores >= _YAMNET_THRESHOLD
         return scores, named | np.outer(~named.any(axis=1), np.equal(self.labels, OTHER))

@@ -11,6 +11,22 @@ from earmuff.arrays import Audio, Floats
 from earmuff.errors import EarmuffError
 
 SCORES = 521
+CLASS_ROWS = {
+    "dog_bark": [69, 70, 73],
+    "glass_break": [435, 437],
+    "gun_shot": [421],
+    "baby_cry": [19, 20],
+    "siren": [317, 318, 319, 390, 391],
+    "alarm": [393, 394],
+    "door_knock": [353],
+    "cough": [42],
+    "cat": [76, 78],
+    "toilet_flush": [368],
+    "vacuum_cleaner": [371],
+    "running_water": [364, 365, 443],
+    "beep": [389, 475],
+}
+"""For each of `home`'s classes, the scores that stand for it."""
 _RATE, _SAMPLES = 16000, 15600
 
 

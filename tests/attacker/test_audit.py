@@ -14,7 +14,7 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.degradation import Degradation
 from earmuff.pipeline.features import Features
 from earmuff.report.summary import summary
-from earmuff.verdict import read_verdict
+from earmuff.verdict import audited_degradations, read_verdict
 from earmuff_attacker.audit import protocol, rates, scenes
 from earmuff_attacker.audit import run as auditing
 from earmuff_attacker.audit.measure import measure
@@ -49,7 +49,7 @@ def judge(measured, toy_corpus, deaf, spectrum, monkeypatch):
             for (name, span, index), leak in answers.items()
             if index == target and name not in without
         }
-        kept = {(i, t): observed[0, t] * (t not in without) for i in (0, 1) for t, _ in QUESTIONS}
+        kept = {(i, t): observed[0, t] * (t not in without) for i in range(3) for t, _ in QUESTIONS}
         monkeypatch.setattr(auditing, "observe", lambda *_: kept)
         monkeypatch.setattr(auditing, "measure", lambda *_: placed)
         monkeypatch.setattr(rates, "MOST_REPEATS", repeats)
@@ -176,9 +176,20 @@ def test_the_command_writes_a_verdict_that_a_quick_audit_keeps(judge, toy_dir, s
     assert read_verdict(bundle).status == "passed"
 
 
-def test_a_shipped_bundle_is_not_written_to():
+def test_another_degradation_joins_the_audit_and_is_then_covered(
+    judge, toy_dir, spectrum, tmp_path
+):
+    bundle = toys.deaf_bundle(tmp_path / "mine")
+    judge((0, 0, 0, 1), degrade="drop")
+    words = ["audit", "--data", toy_dir, "--model", bundle.path, "--control", spectrum.path]
+    done = CliRunner().invoke(main, [*map(str, words), "--degrade", "Drop:70%", "--check"])
+    assert done.exit_code == 0 and "other degradation" in done.stdout
+    assert audited_degradations(bundle)[-2:] == ["none", "drop 70% of 50 ms frames"]
+
+
+def test_a_shipped_bundle_is_not_written_to(judge):
     home = load_bundle("home")
-    assert not report.default_folder(home, quick=False).is_relative_to(home.path.parent)
+    assert not report.default_folder(home, judge()).is_relative_to(home.path.parent)
 
 
 def test_the_page_stands_alone_and_keeps_names_as_text(judge, program, tmp_path):

@@ -1,10 +1,20 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import Degradation, StreamDegrader, degrade_clip, frame_order
+from earmuff.pipeline.degradation import (
+    Degradation,
+    Method,
+    StreamDegrader,
+    clocked_order,
+    degrade_clip,
+    frame_order,
+    parse_degradation,
+)
 
 frames, deltas, seeds = st.integers(0, 300), st.floats(0, 1), st.integers(0, 2**32)
 
@@ -60,20 +70,20 @@ def test_a_clip_is_moved_in_whole_frames():
     assert (degraded != audio).any()
 
 
-@given(st.sampled_from(["replace", "shuffle"]), st.lists(st.integers(0, 400), max_size=8), seeds)
+@given(st.sampled_from(get_args(Method)), st.lists(st.integers(0, 400), max_size=8), seeds)
 def test_a_stream_gives_the_same_however_it_is_cut(method, lengths, seed):
     audio = np.arange(sum(lengths), dtype="f4")
-    settings = Degradation(method, frame_ms=10)
+    settings, reach = Degradation(method, frame_ms=10), 90 if method in ("drop", "clone") else 50
     whole = StreamDegrader(settings, 1000, np.random.default_rng(seed)).push(audio, last=True)
     stream, pieces, taken = StreamDegrader(settings, 1000, np.random.default_rng(seed)), [], 0
     for length in lengths:
         pieces.append(stream.push(audio[taken : taken + length]))
         taken += length
-        assert taken - sum(map(len, pieces)) < 60  # what it holds back
+        assert taken - sum(map(len, pieces)) < reach + 10  # what it holds back
     pieces.append(stream.push(audio[:0], last=True))
     assert np.array_equal(np.concatenate(pieces), whole)
     assert len(whole) == len(audio)
-    assert (np.abs(whole - audio) <= 50).all()
+    assert (np.abs(whole - audio) <= reach).all()
 
 
 @pytest.mark.parametrize(("method", "share"), [("replace", 0.7), ("shuffle", 0.8)])
@@ -83,9 +93,30 @@ def test_a_stream_moves_its_share_of_frames(method, share):
     assert (stream.push(audio, last=True) != audio).mean() == pytest.approx(share, abs=0.02)
 
 
+@given(seeds)
+def test_a_stream_refills_what_it_drops_and_cuts_what_it_clones(seed):
+    rng = np.random.default_rng(seed)
+    for block in clocked_order(50, Degradation("drop", 0.7), rng).reshape(5, 10).tolist():
+        assert block == (sorted({*block}) * 4)[:10] and len({*block}) == 3
+    cloned = clocked_order(50, Degradation("clone", 1), rng).reshape(5, 10) % 10
+    assert (cloned == np.arange(10) // 2).all()
+
+
+@pytest.mark.parametrize("text", ["drop:0.7", " Drop : 0,7", "DROP:70%", "drop:.70"])
+def test_a_degradation_is_read_however_it_is_typed(text):
+    assert parse_degradation(text) == {"method": "drop", "delta": 0.7}
+
+
 @pytest.mark.parametrize(
-    "settings", [Degradation("drop"), Degradation("clone"), Degradation("shuffle", block_frames=0)]
+    "text",
+    ["", "drop:", "drop:70", "drop:nan", "none:1", "shuffle:0", "shuffle:0.5", "shuffle:999"],
 )
-def test_a_stream_refuses_what_needs_a_whole_file(settings):
+def test_a_degradation_that_means_nothing_gets_examples(text):
+    with pytest.raises(EarmuffError, match=r"as in drop:0\.7"):
+        parse_degradation(text)
+
+
+def test_a_stream_refuses_what_needs_a_whole_file():
+    settings = Degradation("shuffle", block_frames=0)
     with pytest.raises(EarmuffError, match="needs a whole file"):
         StreamDegrader(settings, 16000, np.random.default_rng())

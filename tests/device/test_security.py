@@ -126,7 +126,7 @@ def test_a_model_without_a_passed_audit_needs_allow_leaky(
 
 def test_a_degradation_outside_the_audit_needs_allow_leaky(device, shared_cloud, scene_file):
     options = [shared_cloud.address, "--degrade", "replace", "--fast", "--file", scene_file]
-    assert "not replace); leave out --degrade, or give --allow-leaky" in refusal(device(*options))
+    assert "each side); leave out --degrade, audit with it, or give" in refusal(device(*options))
     allowed = device(*options, "--allow-leaky")
     assert allowed.finish() == 0
     assert "Warning: audit missing" in allowed.log

@@ -38,6 +38,18 @@ def test_pcm_is_scaled_to_one():
         assert earmuff.degrade(pcm, 16000, preset="none")[0].tolist() == [-1, 0, 0.5]
 
 
+@pytest.mark.parametrize("degrade", ["shuffle:5", "replace:0.5", "drop:0.7", "clone:30%"])
+def test_a_seed_repeats_any_degradation_and_the_clock_is_kept(degrade):
+    noise = np.random.default_rng(0).normal(0, 0.1, 64000) * np.linspace(0, 20, 64000) % 0.1
+
+    def floats(seed):
+        return earmuff.embed(noise, 16000, model="undefended", degrade=degrade, seed=seed)
+
+    assert floats(1).shape == (7, 64)
+    assert np.array_equal(floats(1), floats(1))
+    assert not np.array_equal(floats(1), floats(2))
+
+
 def test_an_array_is_resampled(bundle):
     events = earmuff.classify(tones.tone(3000, rate=44100), 44100, model=bundle)
     assert spans(events) == [("high", 0, 2)]
@@ -67,6 +79,7 @@ def test_a_windows_score_follows_the_sound(bundle):
         ([1, 2, 3], {"sample_rate": 16000}, "int64"),
         (b"RIFF", {}, "a path, or an array"),
         (np.zeros(100), {"sample_rate": 16000, "degrade": "off"}, "none, shuffle, replace"),
+        (np.zeros(100), {"sample_rate": 16000, "seed": -1}, "whole number"),
         ("absent.wav", {}, "absent.wav"),
     ],
 )

@@ -1,7 +1,8 @@
 from itertools import chain
 
 import numpy as np
-from scipy.special import expit
+import pytest
+from scipy.special import expit, logit
 
 from earmuff.pipeline.gate import Gate, Rule
 from earmuff_evaluation.scenes.cases import Case
@@ -61,8 +62,10 @@ def test_balancing_sends_a_sound_about_as_often_in_quiet_as_under_speech():
         return quiet - np.array(spoken)
 
     before, sounds = [Rule(talk_threshold=0.5, talk_release=0.5)] * 3, [*chain(*trials.values())]
-    after = balance(before, labels, [1], sounds, (0.05, 0.25))
+    after = balance(before, labels, [1], sounds, 0.25)
     assert (gaps(before) > (0.1, 0.25)).all()
     assert (np.abs(gaps(after)) <= (0.05, 0.25)).all()
     assert after[2] == before[2]
-    assert balance(before, labels, [1], sounds, (1, 1))[1].threshold == 0.5
+    assert after[1].talk_threshold == 0.5
+    assert logit(after[1].threshold) == pytest.approx(1, abs=0.1)
+    assert gaps(balance(before, labels, [1], sounds, 0.08))[1] < 0.1 < gaps(after)[1]

@@ -4,11 +4,14 @@ import soundfile
 import torch
 
 from earmuff_data.datasets.clips import Response
+from earmuff_evaluation.yamnet import CLASS_ROWS
 from earmuff_training.augmentation import Rooms
 from earmuff_training.fitting.batches import UNSURE
 from earmuff_training.fitting.hardware import training_threads
+from earmuff_training.mixing import calls
 from earmuff_training.mixing.mixer import Mixer
 from earmuff_training.mixing.propagation import Propagation
+from earmuff_training.mixing.teacher import teacher_scores
 
 PLAIN = {
     "sounds": {"speed": [1, 1], "harmonics_share": 0},
@@ -26,7 +29,7 @@ PLAIN = {
 def test_a_pair_differs_only_by_its_speech(tiny, toy):
     batch = next(Mixer(tiny(schedule={"batch_size": 32}), toy.split("train")).batches(0))
     (quiet, spoken), speech = batch.twins(batch.features), batch.twins(batch.speech)
-    assert batch.pairs == 12
+    assert batch.pairs == 8
     assert torch.equal(*batch.twins(batch.labels))
     assert speech[0].sum() == 0 < speech[1].sum()
     assert torch.isfinite(batch.features).all()
@@ -53,6 +56,35 @@ def test_a_window_has_the_classes_that_sound_in_it(tiny, toy):
     assert (labels[..., 1:] == 1).all(dim=-1).any()
     assert torch.equal(labels[..., 0] == 1, (labels[..., 1:] == 0).all(dim=-1))
     assert set(labels.unique().tolist()) == {UNSURE, 0, 1}
+
+
+@pytest.mark.parametrize(("speech_db", "faint"), [(-15, 1), (15, 0)])
+def test_speech_is_faint_only_under_a_louder_sound(tiny, toy, speech_db, faint):
+    data = {"scene_hops": 8, "paired_share": 1, "class_share": 1, "other_share": 0}
+    scenes = {"speech_db": [speech_db] * 2, "level_db": [-30, -30]}
+    recipe = tiny(data=data, augmentation={"scenes": scenes}, schedule={"batch_size": 64})
+    batch = next(Mixer(recipe, toy.split("train")).batches(0))
+    quiet, spoken = batch.twins(batch.faint_speech)
+    both = (batch.twins(batch.labels)[1][..., 1:] == 1).any(-1) & (batch.twins(batch.speech)[1] > 0)
+    assert not quiet.any()
+    assert spoken[both].median().item() == pytest.approx(faint, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("make", "label"),
+    [
+        (calls.barks, "dog_bark"),
+        (calls.meows, "cat"),
+        (calls.cries, "baby_cry"),
+        (calls.babble, ""),
+    ],
+)
+def test_yamnet_takes_each_synthetic_call_for_its_own_kind(yamnet, make, label):
+    rng, kinds = np.random.default_rng(0), ("dog_bark", "cat", "baby_cry")
+    sounds = (make(None, 16000, rng).astype("f4") for _ in range(20))
+    scores = np.array([teacher_scores(str(yamnet), sound, 16000).max(axis=0) for sound in sounds])
+    means = {kind: scores[:, CLASS_ROWS[kind]].max(axis=1).mean() for kind in kinds}
+    assert max(means | {"": 0.15}, key=(means | {"": 0.15}).get) == label
 
 
 def test_the_number_of_workers_changes_no_batch(tiny, toy):

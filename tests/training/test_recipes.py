@@ -10,7 +10,7 @@ from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
 @pytest.mark.parametrize("name", named_recipes())
 def test_every_named_recipe_builds_its_networks(name):
     recipe = load_recipe(name)
-    networks = Networks(recipe, len(recipe.data.classes) + 1)
+    networks = Networks(recipe, ["other", *recipe.data.classes])
     assert (networks.detector is not None) == (name in ("home", "own"))
 
 
@@ -67,7 +67,13 @@ def test_a_wrong_recipe_names_its_fault(tmp_path, text, message):
 @pytest.mark.parametrize("setting", ["network.encoder=big", "method.name=big"])
 def test_an_unknown_encoder_or_method_gets_the_known_ones(setting):
     with pytest.raises(EarmuffError, match=r"'big', but the \w+ are .*(small|rdal)"):
-        Networks(load_recipe("home", parse_settings([setting])), 3)
+        Networks(load_recipe("home", parse_settings([setting])), ["other", "a"])
+
+
+@pytest.mark.parametrize("setting", ["degradation=drop:0.5", "degradation.method=Drop:50%"])
+def test_a_recipe_spells_a_degradation_as_the_commands_do(setting):
+    found = load_recipe("home", parse_settings([setting])).degradation
+    assert (found.method, found.delta, found.block_frames) == ("drop", 0.5, 2)
 
 
 def test_a_device_that_cannot_compute_gets_a_remedy():

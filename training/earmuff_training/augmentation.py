@@ -21,9 +21,10 @@ Ratios = tuple[_Ratio, _Ratio]
 class Sounds(Struct, frozen=True, forbid_unknown_fields=True):
     """`speed` moves pitch and tempo together, and `tempo` repeats or skips frames."""
 
-    speed: Ratios = (0.8, 1.25)
+    speed: Ratios = (0.75, 1.33)
     tempo: Ratios = (0.7, 1.3)
     tempo_share: Share = 0.35
+    glide_share: Share = 0.25  # the speed wanders
     blend_share: Share = 0.1  # two recordings of one label make a third
     harmonics_share: Share = 0.2  # distortion fills the octave that a narrow recording lacks
     cut_share: Share = 0.15  # only one burst of a recording is kept
@@ -39,7 +40,10 @@ class Synthetic(Struct, frozen=True, forbid_unknown_fields=True):
     beep: Share = 0.5
     siren: Share = 0.25
     door_knock: Share = 0.35
-    other: Share = 0.14
+    dog_bark: Share = 0.3
+    cat: Share = 0.35
+    baby_cry: Share = 0.22
+    other: Share = 0.17
 
 
 class Voices(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,6 +52,8 @@ class Voices(Struct, frozen=True, forbid_unknown_fields=True):
     child_speed: Ratios = (1.2, 1.8)
     tempo: Ratios = (0.55, 1.25)
     whisper_share: Share = 0.05
+    glide_share: Share = 0.3  # the pitch swoops, as in play
+    babble_share: Share = 0.05  # of the utterances: synthesised
     pause_seconds: Ratios = (0.1, 2.0)
 
 
@@ -69,10 +75,11 @@ class Rooms(Struct, frozen=True, forbid_unknown_fields=True):
     narrow_share: Share = 0.2  # recorded through another microphone, or played by a loudspeaker
     wall_share: Share = 0.04
     wall_hz: tuple[_Hertz, _Hertz] = (250, 2000)
-    reverberant_share: Share = 0.6
+    reverberant_share: Share = 0.68
+    decay_seconds: Ratios = (0.28, 1.2)  # of a simulated room, by 60 dB
     measured_share: Share = 0.4  # of the reverberant, where the data has responses
-    measured_speed: Ratios = (0.65, 1.5)
-    direct_db: Range = (-12, 3)  # the first milliseconds, against the response as it came
+    measured_speed: Ratios = (0.55, 1.4)
+    direct_db: Range = (-14, 3)  # the first milliseconds, against the response as it came
     clipped_share: Share = 0.1
     clipped_db: Range = (-26, -3)
 
@@ -89,8 +96,9 @@ class Scenes(Struct, frozen=True, forbid_unknown_fields=True):
     second_class_db: Range = (-6, 6)
     more_others: Annotated[float, Meta(ge=0, le=10)] = 0.5  # a scene, on average
     more_others_db: Range = (-25, 0)
+    brief_tries: Annotated[float, Meta(ge=0, le=10)] = 2  # more sounds, kept if they are brief
     repeat_share: Share = 0.3  # a short sound comes again and again
-    speech_db: Range = (-4, 11)
+    speech_db: Range = (-7, 9)
     speech_over_others_db: Range = (-8, 22)
     speech_over_noise_db: Range = (-3, 50)
 
@@ -103,7 +111,7 @@ class Microphones(Struct, frozen=True, forbid_unknown_fields=True):
     narrow_share: Share = 0.35
     gain_control_share: Share = 0.12
     cut_off_share: Share = 0.08
-    other_degradation_share: Share = 0.25
+    other_degradation_share: Share = 0.2
     other_degradations: tuple[Degradation, ...] = (
         Degradation("shuffle", block_frames=3),
         Degradation("shuffle", block_frames=5),
@@ -115,7 +123,7 @@ class Microphones(Struct, frozen=True, forbid_unknown_fields=True):
 class Mining(Struct, frozen=True, forbid_unknown_fields=True):
     """A stem serves `uses` scenes. One that raised a false event returns, in another room."""
 
-    uses: Annotated[float, Meta(ge=1)] = 8
+    uses: Annotated[float, Meta(ge=1)] = 11
     probability: Share = 0.5  # of a false class, from which a stem is to blame
     share: Share = 0.2  # of an epoch's voices and other sounds, at most
 

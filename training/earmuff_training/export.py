@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from earmuff.arrays import Floats
 from earmuff.bundle import CLASSIFIER, ENCODER, HIDDEN, WEIGHTS, Bundle, Manifest, save_bundle
 from earmuff.embedder import EncoderStream
 from earmuff.errors import EarmuffError
@@ -21,8 +22,8 @@ from earmuff.pipeline.rumble import remove_rumble
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 
-_PARITY = 1e-3
-_SHIPPED = ("encoder.", "detector.", "classifier.", "auxiliary.")
+_PARITY, _RANDOM_PARITY, _RANDOM_RUNS = 1e-3, 0.25, 16
+_SHIPPED = ("encoder.", "detector.", "classifier.", "auxiliary.", "faint_speech.")
 
 
 class _Device(nn.Module):
@@ -104,23 +105,40 @@ def export_bundle(
 
 @torch.no_grad()
 def parity_gap(networks: Networks, bundle: Bundle, codes: Tensor) -> float:
-    """The largest relative difference between the bundle, streamed, and the networks."""
+    """The largest relative difference between the bundle, streamed, and the networks.
+
+    Where the encoder is random, it is what lies beyond the difference between two runs of that.
+    """
     settings = bundle.manifest.features
     noise = np.random.default_rng(0).standard_normal(20 * settings.hop_samples, np.float32)
     audio = noise * np.sin(np.linspace(0, 20, len(noise), dtype=np.float32)) ** 8 * 0.1
-    stream = EncoderStream(bundle)
-    pieces = [stream.hear(piece) for piece in np.array_split(audio, 5)]
-    streamed, hidden = map(np.concatenate, zip(*pieces, strict=True))
-    whole = networks.encoder(
-        torch.from_numpy(log_mel(remove_rumble(audio, settings), settings))[None]
-    )[0]
-    pairs = [
-        (streamed, networks.device_outputs(whole).numpy()[: len(streamed)]),
-        (class_scores(bundle, codes.numpy()), networks.cloud_outputs(codes).numpy()),
-    ]
-    if hidden.size:
-        pairs.append((hidden, whole.numpy()[: len(hidden)]))
-    return max(float(np.abs(a - b).max() / max(np.abs(b).max(), 1)) for a, b in pairs)
+    features = torch.from_numpy(log_mel(remove_rumble(audio, settings), settings))[None]
+
+    def exported() -> tuple[Floats, Floats]:
+        stream = EncoderStream(bundle)
+        pieces = [stream.hear(piece) for piece in np.array_split(audio, 5)]
+        outputs, hidden = map(np.concatenate, zip(*pieces, strict=True))
+        return outputs, hidden if hidden.size else outputs
+
+    outputs, embeddings = exported()
+
+    def original() -> Tensor:
+        return networks.encoder(features)[0][: len(outputs)]
+
+    whole = original()
+    gap = _gap(class_scores(bundle, codes.numpy()), networks.cloud_outputs(codes).numpy())
+    if torch.equal(whole, original()):
+        pairs = (outputs, networks.device_outputs(whole).numpy()), (embeddings, whole.numpy())
+        return max(gap, *(_gap(*pair) for pair in pairs))
+    ours = np.array([exported()[1] for _ in range(_RANDOM_RUNS)])
+    theirs = np.array([original().numpy() for _ in range(_RANDOM_RUNS)])
+    usual = np.std(theirs - np.roll(theirs, 1, axis=0))
+    spreads = np.sqrt([np.square(ours - other).mean() for other in (theirs, np.roll(ours, 1, 0))])
+    return max(gap, float(np.abs(spreads / usual - 1).max()) - _RANDOM_PARITY)
+
+
+def _gap(ours: Floats, theirs: Floats) -> float:
+    return float(np.abs(ours - theirs).max() / max(np.abs(theirs).max(), 1))
 
 
 def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> None:
@@ -130,6 +148,7 @@ def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> N
         "classifier": (labels, bundle.manifest.built_in),
         "detector": (labels[1:], bundle.manifest.built_in[1:]),
         "auxiliary": (["", *networks.dataset_labels], ["", *their_names]),
+        "faint_speech": ([""], [""]),
     }
     stored = safetensors.torch.load(bundle.read(WEIGHTS))
     try:

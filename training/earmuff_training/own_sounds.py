@@ -7,10 +7,12 @@ from pathlib import Path
 import msgspec
 
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.gate import OTHER
+from earmuff.pipeline.gate import OTHER, Rule
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus, fetched, load_corpus
 from earmuff_training.recipe import Recipe
+
+_NEW_RULE = Rule(step_windows=6)  # or the length of its events would tell of speech
 
 
 def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple[Recipe, Corpus]:
@@ -34,4 +36,5 @@ def with_own_sounds(recipe: Recipe, folder: Path, data: Sequence[Path]) -> tuple
     settings = msgspec.structs.replace(
         recipe.data, classes=classes, favoured=tuple(sorted({*favoured, *recipe.data.favoured}))
     )
-    return msgspec.structs.replace(recipe, data=settings), corpus
+    rules = dict.fromkeys(classes[len(known) :], _NEW_RULE) | recipe.rules
+    return msgspec.structs.replace(recipe, data=settings, rules=rules), corpus

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import Degradation
+from earmuff.pipeline.degradation import Degradation, parse_degradation
 from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import Rule
 from earmuff.text.toml import read_toml
@@ -21,7 +21,6 @@ NAMED = Path(__file__).parent / "recipes"
 _MAX_BASES = 8
 
 Count = Annotated[int, Meta(ge=1)]
-_Tolerance = Annotated[float, Meta(gt=0, le=1)]
 Weight = Annotated[float, Meta(ge=0)]
 
 
@@ -92,14 +91,19 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """For a private model. `lenience` is added to the logit of every event where someone speaks."""
+    """For a private model. `lenience` is added to the logit of every event where someone speaks.
+
+    A class's `caution` is taken off its logit where the speech is softer than the sound. Loud
+    speech hides sounds that soft speech does not, and no threshold tells the two apart.
+    """
 
     lenience: Annotated[float, Meta(ge=-10, le=10)] = 0
+    caution: dict[str, Annotated[float, Meta(ge=0, le=10)]] = {}
     speech_alarms_per_hour: Weight = 6
     music_alarms_per_hour: Weight = 6
     background_alarms_per_hour: Weight = 20
     false_alarm_share: Share = 0.01
-    masked_shares: tuple[_Tolerance, _Tolerance] = (0.07, 0.19)
+    masked_share: Share = 0.18
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
@@ -121,7 +125,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 def load_recipe(name: str | Path, changes: dict[str, Any] | None = None) -> Recipe:
     """Read a named recipe or a TOML file, with `changes` laid over it, table by table."""
-    tables = overlay(_tables(str(name), Path(), 0), changes or {})
+    tables = overlay(_tables(str(name), Path(), 0), _spelled_out(changes or {}))
     try:
         return msgspec.convert(tables, Recipe, strict=False)
     except msgspec.ValidationError as error:
@@ -159,6 +163,15 @@ def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _spelled_out(tables: dict[str, Any]) -> dict[str, Any]:
+    """`drop:0.7`, as the degradation or as its method, becomes the settings that it names."""
+    given = tables.get("degradation")
+    table = {"method": given} if isinstance(given, str) else given
+    if not (isinstance(table, dict) and "method" in table):
+        return tables
+    return tables | {"degradation": table | parse_degradation(table["method"])}
+
+
 def _tables(name: str, folder: Path, depth: int) -> dict[str, Any]:
     """A recipe's own tables over those of its `base`, which for a user's file is `home`."""
     named = named_recipes()
@@ -170,7 +183,7 @@ def _tables(name: str, folder: Path, depth: int) -> dict[str, Any]:
         )
     if depth > _MAX_BASES:
         raise EarmuffError(f"{name}: more than {_MAX_BASES} bases deep; is it its own base?")
-    tables = read_toml(path)
+    tables = _spelled_out(read_toml(path))
     if shipped and "base" not in tables:
         return tables
     return overlay(_tables(str(tables.pop("base", "home")), path.parent, depth + 1), tables)

@@ -20,6 +20,7 @@ from earmuff_training.fitting.curves import write_curves
 from earmuff_training.fitting.hardware import choose_device
 from earmuff_training.fitting.loop import CHECKPOINT, fit, new_networks
 from earmuff_training.mixing.mixer import Mixer, mixing_workers
+from earmuff_training.plugins import is_outside
 from earmuff_training.recipe import Recipe, load_recipe
 
 LEAST_CLIPS = 5
@@ -61,6 +62,11 @@ def following(parent: Bundle, recipe: Recipe) -> Recipe:
     """
     theirs, unset = parent.manifest.recipe.get("network", {}), load_recipe("home").rules
     shape = {key: theirs[key] for key in ("encoder", "embedding_dim") if key in theirs}
+    # A bundle may come from a stranger, so it does not get to say what code is run.
+    if is_outside(name := shape.get("encoder", "")) and name != recipe.network.encoder:
+        raise EarmuffError(
+            f"{parent.name} has an encoder of its own; if you trust it, set network.encoder={name}"
+        )
     own = {label: rule for label, rule in recipe.rules.items() if rule != unset.get(label)}
     rules = recipe.rules | parent.manifest.rules | own
     return replace(recipe, network=replace(recipe.network, **shape), rules=rules)
@@ -98,10 +104,11 @@ def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
         raise EarmuffError(f"the recipe's data.classes must list each class once, but not {OTHER}")
     # `home`'s rules are inherited, and stay unused where its classes are left out.
     inherited = {*HOME_CLASSES, *(parent.labels if parent else ())}
-    if unknown := {*recipe.rules, *recipe.data.favoured} - {*classes, *inherited}:
+    named = {*recipe.rules, *recipe.calibration.caution, *recipe.data.favoured}
+    if unknown := named - {*classes, *inherited}:
         raise EarmuffError(
-            f"the recipe names {', '.join(sorted(unknown))} in rules or favoured, but its classes"
-            f" are {', '.join(classes)}"
+            f"the recipe names {', '.join(sorted(unknown))} in rules, caution or favoured, but its"
+            f" classes are {', '.join(classes)}"
         )
     if recipe.method.discrete and len(classes) >= MAX_CODES:
         raise EarmuffError(

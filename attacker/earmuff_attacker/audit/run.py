@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from earmuff.bundle import Bundle, Model, load_bundle
 from earmuff.embedder import stream_degradation
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import Degradation, Method
+from earmuff.pipeline.degradation import Degrade
 from earmuff.report.results import Audit, Data, Finding, Leak, TalkEvents
 from earmuff.sensitivity import Level
 from earmuff.verdict import SPANS
@@ -29,21 +29,26 @@ def run_audit(
     control: Model = CONTROL,
     seed: int = 0,
     also: Corpus | None = None,
+    degrade: Degrade = None,
 ) -> Audit:
     """Audit a bundle on one split of `corpus`, and on both `val` and `test` of `also`.
 
+    It is played with its own degradation, with none, and as `degrade` says.
     `report.save_audit` writes the result.
     """
     extra = (also or Corpus((), ())).split("val", "test")
     audited, control = _joined(held_out(bundle, corpus, split)[0], extra), load_bundle(control)
-    own = bundle.manifest.degradation
+    own, asked = bundle.manifest.degradation, stream_degradation(bundle, degrade)
     targets = {
         "degraded": Target(bundle, own),
         "undegraded": Target(bundle, stream_degradation(bundle, "none")),
+        "asked": Target(bundle, asked),
         "control": Target(control, stream_degradation(control, "none"), control=True),
     }
     if own.method == "none":
         del targets["degraded"]
+    if str(asked) in (str(own), "none"):
+        del targets["asked"]
     rows, talk, offered = _findings(targets, audited, corpus.split("train"), size, seed)
     measured = {(row.topic, row.span) for row in rows}
     topics = scenes.topics().values()
@@ -66,6 +71,7 @@ def run_audit(
         model=bundle.name,
         control=control.name,
         degradation=str(own),
+        other_degradation=str(asked) if "asked" in targets else "",
         data=Data(split, audited.datasets, speakers, recordings, extra.datasets),
         seed=seed,
         quick=not size.full,
@@ -82,7 +88,7 @@ def measure_leaks(
     bundle: Bundle,
     corpus: Corpus,
     split: str = "val",
-    degrade: Method | Degradation | None = None,
+    degrade: Degrade = None,
     size: Size = FULL,
     topics: Sequence[str] = PRESENCE_TOPICS,
     spans: Sequence[str] = ("window",),

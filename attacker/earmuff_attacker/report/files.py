@@ -11,14 +11,18 @@ from earmuff.errors import EarmuffError
 from earmuff.report.page import render_page
 from earmuff.report.results import Audit, read_audit
 from earmuff.verdict import read_verdict
+from earmuff_data.outside import Outside
 
 PAGE = "audit.html"
 
 
-def default_folder(bundle: Bundle, quick: bool) -> Path:
-    """The bundle itself, unless that would overwrite what was installed, or a full audit."""
-    shipped = bundle.path.is_relative_to(SHIPPED.resolve())
-    if shipped or (quick and _has_full_audit(bundle)):
+def default_folder(bundle: Bundle, audit: Audit) -> Path:
+    """The bundle itself, unless that would overwrite what was installed, or a full audit with one
+    that cannot speak for the bundle's own settings.
+    """
+    elsewhere = isinstance(bundle, Outside) or bundle.path.is_relative_to(SHIPPED.resolve())
+    aside = audit.quick or (audit.other_degradation and not audit.passed)
+    if elsewhere or (aside and _has_full_audit(bundle)):
         return user_cache_path("earmuff") / "audits" / bundle.name
     return bundle.path
 

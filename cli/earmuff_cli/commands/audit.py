@@ -8,7 +8,9 @@ from earmuff_cli import options
 
 @click.command()
 @options.data
-@options.model
+@options.model_or_encoder
+@options.encoder
+@options.degrade
 @options.split
 @click.option(
     "--also",
@@ -33,7 +35,9 @@ from earmuff_cli import options
 @options.as_json
 def command(
     data: tuple[Path, ...],
-    model: str,
+    model: str | None,
+    encoder: str | None,
+    degrade: str | None,
     split: str,
     also: tuple[Path, ...],
     quick: bool,
@@ -44,19 +48,24 @@ def command(
     as_json: bool,
 ) -> None:
     """Measure what fresh attackers learn about speech from a model's codes."""
-    from earmuff.bundle import load_bundle
     from earmuff.report.summary import summary
-    from earmuff_attacker.audit import protocol
-    from earmuff_attacker.audit.run import run_audit
+    from earmuff_attacker import api
     from earmuff_attacker.report.files import default_folder, encode_audit, save_audit
-    from earmuff_data.datasets.corpus import load_corpus
+    from earmuff_data.outside import choose_model
 
-    started, bundle = time.monotonic(), load_bundle(model)
-    size = protocol.QUICK if quick else protocol.FULL
-    extra = load_corpus(also) if also else None
-    audit = run_audit(bundle, load_corpus(data), split, size, control, seed, extra)
+    started, bundle = time.monotonic(), choose_model(model, encoder)
+    audit = api.audit(
+        data,
+        model=bundle,
+        split=split,
+        also=also,
+        degrade=degrade,
+        quick=quick,
+        control=control,
+        seed=seed,
+    )
     click.echo(encode_audit(audit) if as_json else summary(audit))
-    page = save_audit(audit, out or default_folder(bundle, quick))
+    page = save_audit(audit, out or default_folder(bundle, audit))
     click.echo(f"Took {time.monotonic() - started:.0f} s. Report: {page}", err=True)
     if check and not audit.passed:
         raise SystemExit(1)

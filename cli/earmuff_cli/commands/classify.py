@@ -8,7 +8,6 @@ from earmuff_cli import options
 if TYPE_CHECKING:
     from earmuff.bundle import Bundle
     from earmuff.embedder import Heard
-    from earmuff.pipeline.degradation import Method
 
 
 @click.command()
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 @click.option("--explain", is_flag=True, help="Plot each class's score against its threshold.")
 @options.model
 @options.degrade
+@options.seed
 @options.only
 @options.sensitivity
 @options.channel
@@ -27,7 +27,8 @@ def command(
     windows: bool,
     explain: bool,
     model: str,
-    degrade: "Method | None",
+    degrade: str | None,
+    seed: int | None,
     only: list[str] | None,
     sensitivity: tuple[str, ...],
     channel: int | None,
@@ -63,7 +64,7 @@ def command(
         )
         return f"{start:7.1f} {end:7.1f}  {label:{width}}  {score:.2f}  {file}"
 
-    print_rows(bundle, files, degrade, only, channel, raw, rows, None if as_json else as_text)
+    print_rows(bundle, files, degrade, seed, only, channel, raw, rows, None if as_json else as_text)
 
 
 def _explained(

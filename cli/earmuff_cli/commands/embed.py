@@ -7,13 +7,13 @@ from earmuff_cli import options
 
 if TYPE_CHECKING:
     from earmuff.embedder import Heard
-    from earmuff.pipeline.degradation import Method
 
 
 @click.command()
 @options.files
 @options.model
 @options.degrade
+@options.seed
 @options.only
 @options.sensitivity
 @options.channel
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 def command(
     files: tuple[str, ...],
     model: str,
-    degrade: "Method | None",
+    degrade: str | None,
+    seed: int | None,
     only: list[str] | None,
     sensitivity: tuple[str, ...],
     channel: int | None,
@@ -42,7 +43,9 @@ def command(
         return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
 
     bundle = load_bundle(model).with_sensitivity(sensitivity)
-    print_rows(bundle, files, degrade, only, channel, raw, rows, None if as_json else _as_text)
+    print_rows(
+        bundle, files, degrade, seed, only, channel, raw, rows, None if as_json else _as_text
+    )
 
 
 def _as_text(row: dict[str, Any], file: str) -> str:

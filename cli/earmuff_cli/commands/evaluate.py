@@ -1,17 +1,14 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from earmuff_cli import options
 
-if TYPE_CHECKING:
-    from earmuff.pipeline.degradation import Method
-
 
 @click.command()
 @options.data
-@options.model
+@options.model_or_encoder
+@options.encoder
 @options.degrade
 @click.option(
     "--split",
@@ -33,8 +30,9 @@ if TYPE_CHECKING:
 @options.as_json
 def command(
     data: tuple[Path, ...],
-    model: str,
-    degrade: "Method | None",
+    model: str | None,
+    encoder: str | None,
+    degrade: str | None,
     split: str | None,
     seeds: int | None,
     quick: bool,
@@ -44,13 +42,19 @@ def command(
     """Measure how well a model hears labelled sounds, and how often it raises false events."""
     import msgspec
 
-    from earmuff.bundle import load_bundle
-    from earmuff_data.datasets.corpus import load_corpus
-    from earmuff_evaluation.evaluation import evaluate
+    from earmuff_evaluation.api import evaluate
     from earmuff_evaluation.report import print_evaluation
 
-    seeds = seeds or (1 if quick else 5)
-    result = evaluate(load_bundle(model), load_corpus(data), split, degrade, seeds, quick, peer)
+    result = evaluate(
+        data,
+        model=model,
+        encoder=encoder,
+        split=split,
+        degrade=degrade,
+        seeds=seeds,
+        quick=quick,
+        peer=peer,
+    )
     if as_json:
         click.echo(msgspec.json.encode(result))
     else:

@@ -1,6 +1,7 @@
 """Frame degradation (Liang et al. 2020), which makes speech unintelligible and keeps sounds."""
 
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -11,6 +12,9 @@ from earmuff.errors import EarmuffError
 
 Method = Literal["none", "drop", "clone", "replace", "shuffle"]
 Order = NDArray[np.intp]
+
+_REFILL_FRAMES = 10
+_MOST_BLOCK_FRAMES = 200  # a stream is held back for a whole block
 
 
 class Degradation(Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,6 +53,27 @@ class Degradation(Struct, frozen=True, forbid_unknown_fields=True):
         return f"{self.method} {self.delta:.0%} of {frames}{pool}"
 
 
+Degrade = str | Degradation | None
+"""What a user asks for: a text for `parse_degradation`, whole settings, or the model's own."""
+
+
+def parse_degradation(text: str) -> dict[str, Any]:
+    """`drop:0.7` or `shuffle:5` -> the settings that it names. The number may be left out."""
+    method, colon, number = (part.strip() for part in str(text).lower().partition(":"))
+    if not colon and method in get_args(Method):
+        return {"method": method}
+    with suppress(ValueError):
+        if method == "shuffle" and 1 <= int(number) <= _MOST_BLOCK_FRAMES:
+            return {"method": method, "block_frames": int(number)}
+        share = float(number.removesuffix("%").replace(",", ".")) / (100 if "%" in number else 1)
+        if method in ("drop", "clone", "replace") and 0 <= share <= 1:
+            return {"method": method, "delta": share}
+    raise EarmuffError(
+        "a degradation is none, shuffle, replace, drop or clone, with a share from 0 to 1 as in"
+        f" drop:0.7, or a block of up to {_MOST_BLOCK_FRAMES} frames as in shuffle:5; got {text!r}"
+    )
+
+
 def frame_order(frames: int, settings: Degradation, rng: np.random.Generator) -> Order:
     """For each frame of the degraded clip, the original frame that it is a copy of."""
     order = np.arange(frames)
@@ -63,6 +88,19 @@ def frame_order(frames: int, settings: Degradation, rng: np.random.Generator) ->
     if settings.method == "clone":
         return np.insert(order, targets, targets)
     order[targets] = _neighbours(targets, frames, settings.pool_frames, rng.random(len(targets)))
+    return order
+
+
+def clocked_order(frames: int, settings: Degradation, rng: np.random.Generator) -> Order:
+    """The same for a stream, which keeps its clock. So frames are dropped or cloned in blocks of
+    ten, each of which is then refilled by going round again, or cut.
+    """
+    if settings.method not in ("drop", "clone"):
+        return frame_order(frames, settings, rng)
+    order = np.arange(frames)
+    for first in range(0, frames, _REFILL_FRAMES):
+        block = order[first : first + _REFILL_FRAMES]
+        block[:] = first + np.resize(frame_order(len(block), settings, rng), len(block))
     return order
 
 
@@ -93,11 +131,9 @@ class StreamDegrader:
     """
 
     def __init__(self, settings: Degradation, sample_rate: int, rng: np.random.Generator) -> None:
-        whole_file = settings.method == "shuffle" and not settings.block_frames
-        if whole_file or settings.method in ("drop", "clone"):
-            raise EarmuffError(
-                f"'{settings}' needs a whole file; a stream takes replace, a local shuffle or none"
-            )
+        self._block = settings.block_frames if settings.method == "shuffle" else _REFILL_FRAMES
+        if not self._block:
+            raise EarmuffError(f"'{settings}' needs a whole file; give a block, as in shuffle:5")
         self._settings = settings
         self._rng = rng
         self._size = settings.frame_samples(sample_rate)
@@ -111,9 +147,9 @@ class StreamDegrader:
             return audio
         held = np.concatenate([self._held, audio]) if len(self._held) else audio
         frames = len(held) // self._size
-        if settings.method == "shuffle":
-            done = frames if last else frames - frames % settings.block_frames
-            order = frame_order(done, settings, self._rng)
+        if settings.method != "replace":
+            done = frames if last else frames - frames % self._block
+            order = clocked_order(done, settings, self._rng)
             keep = done
         else:
             done = frames if last else max(frames - settings.pool_frames, self._sent_frames)

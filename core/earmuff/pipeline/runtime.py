@@ -1,6 +1,7 @@
 """The only module that imports ONNX Runtime, because its telemetry must be turned off first."""
 
 import os
+import secrets
 from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -12,6 +13,7 @@ Session: TypeAlias = onnxruntime.InferenceSession
 
 def open_session(model: bytes) -> Session:
     """A session on one thread that does not spin while idle."""
+    onnxruntime.set_seed(secrets.randbits(63))  # or a random encoder would repeat its noise
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1

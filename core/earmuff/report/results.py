@@ -11,7 +11,12 @@ from earmuff.bundle import AUDIT, Bundle
 from earmuff.sensitivity import Level
 from earmuff.verdict import AUDIT_VERSION, read_verdict
 
-RUNS = {"degraded": "degradation on", "undegraded": "degradation off", "control": "control"}
+RUNS = {
+    "degraded": "degradation on",
+    "undegraded": "degradation off",
+    "asked": "other degradation",
+    "control": "control",
+}
 Status = Literal["kept", "exceeded", "inconclusive", ""]
 """Empty where there is no limit."""
 FALSE_POSITIVE_RATES = np.union1d([0.002, 0.005, 0.01, 0.02], np.linspace(0, 1, 21))
@@ -125,6 +130,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     model: str
     control: str
     degradation: str
+    other_degradation: str = ""
     data: Data
     seed: int
     quick: bool

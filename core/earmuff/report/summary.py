@@ -24,9 +24,10 @@ def findings(audit: Audit) -> str:
 def provenance(audit: Audit) -> str:
     data = audit.data
     also = f", with {', '.join(data.also)}" if data.also else ""
+    other = f"; the other is {audit.other_degradation}" if audit.other_degradation else ""
     return (
         f"Encoder {audit.encoder_hash[:12]}, on the {data.split} split{also}: {data.speakers}"
-        f" speakers and {data.recordings} recordings. Degradation: {audit.degradation}."
+        f" speakers and {data.recordings} recordings. Degradation: {audit.degradation}{other}."
         f" Control: {audit.control}."
     )
 

@@ -18,6 +18,9 @@ from earmuff_data.datasets.clips import Clip, EventClip, Response, SpeechClip
 from earmuff_data.datasets.layouts import read_dataset
 from earmuff_data.datasets.manifests import read_responses
 
+Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+"""A dataset's folder or manifest, or several."""
+
 _DECODER = b"2"  # changes whenever the same file decodes to other samples
 
 
@@ -61,9 +64,9 @@ def fetched() -> list[Path]:
     return sorted(path for path in fetch_folder().glob("[!.]*") if path.is_dir())
 
 
-def load_corpus(paths: Sequence[Path]) -> Corpus:
-    """The clips of all the datasets at `paths`, or with none given, of those fetched."""
-    paths = paths or fetched()
+def load_corpus(data: Data) -> Corpus:
+    """The clips of all the datasets at these paths, or with none given, of those fetched."""
+    paths = ([data] if isinstance(data, str | os.PathLike) else data) or fetched()
     if not paths:
         raise EarmuffError(
             "no data; give a dataset with --data, or download one: earmuff data fetch starter"

@@ -9,9 +9,11 @@ from earmuff_data.datasets.corpus import clip_audio
 from earmuff_data.scenes.levels import amplitude
 
 
-def room_response(sample_rate: int, rng: np.random.Generator) -> Audio:
+def room_response(
+    sample_rate: int, rng: np.random.Generator, decays: tuple[float, float] = (0.15, 1.0)
+) -> Audio:
     """A random room: the direct sound, early reflections, and a tail whose treble dies first."""
-    decay_seconds = np.exp(rng.uniform(np.log(0.15), np.log(1.0)))
+    decay_seconds = np.exp(rng.uniform(*np.log(decays)))
     size = int(decay_seconds * sample_rate * 0.8)
     time = np.arange(size) / sample_rate
     noise = rng.standard_normal(size)

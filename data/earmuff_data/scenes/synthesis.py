@@ -206,7 +206,7 @@ SYNTHESISERS: dict[str, tuple[Callable[[Wave, int, Generator], Wave], ...]] = {
     "alarm": (
         *[three_pulses] * 10,
         *[four_pulses] * 2,
-        *[unbroken_pulses] * 2,
+        *[unbroken_pulses] * 3,
         *[building_sounder] * 3,
     ),
     "beep": (beeps,),

@@ -12,11 +12,11 @@ from scipy.special import expit, logit
 from earmuff.arrays import Floats
 from earmuff.pipeline.gate import Rule
 
-_LEVELS = np.arange(-4, 8, 0.1)  # the thresholds to choose from, as logits
+LEVELS = np.arange(-4, 12, 0.1)  # the thresholds to choose from, as logits
 _BLUR = 0.3
 _LEAST_PRICE, _MOST_PRICE, _PRICE_STEP = 1e-4, 100, 1.05  # of an event, in log recall
 _EVENT_WINDOWS = 10
-_PRIOR_CLIPS, _PRIOR_RECALL = 5, expit((5 - _LEVELS) / 2)
+_PRIOR_CLIPS, _PRIOR_RECALL = 5, expit((5 - LEVELS) / 2)
 
 
 class Budget(NamedTuple):
@@ -42,11 +42,11 @@ def tighten(
     false = np.array([[_events(b, c, rule) for c, rule in enumerate(rules)] for b in budgets])
     allowed = np.array([max(budget.allowed, 0.5) for budget in budgets])
     for counts, budget in zip(false, budgets, strict=True):
-        top = np.searchsorted(_LEVELS, logit(budget.ceiling), "right") - 1
+        top = np.searchsorted(LEVELS, logit(budget.ceiling), "right") - 1
         counts[:, top:] = counts[:, top, None]
-    first = np.searchsorted(_LEVELS, logit([rule.threshold for rule in rules]))
-    first = first.clip(max=len(_LEVELS) - 1)
-    gains = np.where(np.arange(len(_LEVELS)) >= first[:, None], np.log(recall), -np.inf)
+    first = np.searchsorted(LEVELS, logit([rule.threshold for rule in rules]))
+    first = first.clip(max=len(LEVELS) - 1)
+    gains = np.where(np.arange(len(LEVELS)) >= first[:, None], np.log(recall), -np.inf)
     prices = np.full(len(budgets), _LEAST_PRICE)
     while True:
         levels = (gains - np.tensordot(prices, false, 1)).argmax(axis=1)
@@ -55,29 +55,29 @@ def tighten(
             break
         prices[over] *= _PRICE_STEP
     return [
-        replace(rule, threshold=round(float(expit(_LEVELS[level])), 4)) if level > start else rule
+        replace(rule, threshold=round(float(expit(LEVELS[level])), 6)) if level > start else rule
         for rule, level, start in zip(rules, levels, first, strict=True)
     ]
 
 
 def _recall(recordings: Sequence[Floats], column: int, rule: Rule) -> NDArray[np.float64]:
     """(levels,), drawn towards a typical class's where there are few recordings."""
-    found = _over([_peaks(scores[:, column], rule).max() for scores in recordings])
+    found = _over([peaks(scores[:, column], rule).max() for scores in recordings])
     return (found + _PRIOR_CLIPS * _PRIOR_RECALL) / (len(recordings) + _PRIOR_CLIPS)
 
 
 def _events(budget: Budget, column: int, rule: Rule) -> NDArray[np.float64]:
     """(levels,)"""
     recordings = budget.recordings if column in budget.classes else []
-    return _over([peak for scores in recordings for peak in _peaks(scores[:, column], rule)])
+    return _over([peak for scores in recordings for peak in peaks(scores[:, column], rule)])
 
 
-def _peaks(scores: Floats, rule: Rule) -> Floats:
+def peaks(scores: Floats, rule: Rule) -> Floats:
     """For each five seconds, the highest threshold at which the rule would fire."""
     held = sliding_window_view(np.pad(scores, (rule.persistence - 1, 0)), rule.persistence).min(1)
     return np.maximum.reduceat(held, np.arange(0, len(held), _EVENT_WINDOWS))
 
 
-def _over(peaks: Sequence[float]) -> NDArray[np.float64]:
-    """(levels,): how many peaks reach each, with the edge blurred."""
-    return expit((logit(np.array(peaks, float))[:, None] - _LEVELS) / _BLUR).sum(axis=0)
+def _over(heights: Sequence[float]) -> NDArray[np.float64]:
+    """(levels,): how many reach each, with the edge blurred."""
+    return expit((logit(np.array(heights, float))[:, None] - LEVELS) / _BLUR).sum(axis=0)

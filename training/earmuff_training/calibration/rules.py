@@ -1,21 +1,19 @@
 """Plays held-out recordings to a bundle, and rewrites its rules by what it heard."""
 
-import numpy as np
 from msgspec.structs import replace
 
-from earmuff.arrays import Floats
 from earmuff.bundle import Bundle, save_bundle
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff.pipeline.gate import OTHER, Rule, talking
+from earmuff.pipeline.gate import OTHER, Rule
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_evaluation.scenes.backgrounds import KINDS, TALK
 from earmuff_evaluation.trials import Trial, background_trials, clip_trials
-from earmuff_training.calibration.balance import CONDITIONS, balance
+from earmuff_training.calibration.balance import CONDITIONS, balance, by_talk
 from earmuff_training.calibration.budgets import Budget, tighten
 from earmuff_training.recipe import Calibration
 
-_MOST_SOUNDS, _MOST_UNDER_TALK, _SEEDS = 3000, 600, 2
+_MOST_SOUNDS, _MOST_UNDER_TALK, _SEEDS = 3000, 600, 3
 _CEILING_FOR_SOUNDS = 0.9  # some other sounds are too like a class for any useful threshold
 _NEVER_RAISED = "alarm"
 
@@ -51,7 +49,7 @@ def choose_rules(
 
     def budget(trials: list[Trial], allowed: float, top: float = 1) -> Budget:
         both = [*movable, *(count + c for c in movable)]
-        return Budget([_by_talk(trial.scores) for trial in trials], allowed, both, top)
+        return Budget([by_talk(trial.scores) for trial in trials], allowed, both, top)
 
     def hourly(rate: float, *kinds: str) -> Budget:
         some = [trial for trial in backgrounds if trial.case.condition.startswith(kinds)]
@@ -69,7 +67,7 @@ def choose_rules(
     states = [(rule, talk) for talk in (False, True) for rule in given]
     positives = [
         [
-            _by_talk(t.scores)
+            by_talk(t.scores)
             for t in sounds
             if t.case.label == label and bool(t.case.speaker) == talk
         ]
@@ -79,13 +77,11 @@ def choose_rules(
     split = [replace(rule, threshold=rule.levels(talk)[1]) for rule, talk in states]
     raised = [rule.threshold for rule in tighten(split, budgets, positives)]
     rules = [
-        replace(rule, threshold=quiet, talk_threshold=talk, talk_release=min(rule.release, talk))
+        replace(rule, threshold=quiet, talk_threshold=talk, talk_release=_talk_release(rule))
         for rule, quiet, talk in zip(given, raised[:count], raised[count:], strict=True)
     ]
-    return balance(rules, labels, movable, sounds, settings.masked_shares)
+    return balance(rules, labels, movable, sounds, settings.masked_share)
 
 
-def _by_talk(scores: Floats) -> Floats:
-    """(windows, classes) -> (windows, 2 * classes): the scores in quiet, and those in talk."""
-    talk = talking(scores)
-    return np.hstack([scores * ~talk, scores * talk])
+def _talk_release(rule: Rule) -> float:
+    return rule.release if rule.talk_release is None else rule.talk_release

@@ -36,6 +36,39 @@ class Encoder(nn.Module, ABC):
         """(hops, frames, channels, mels), states -> (hops, dim), states"""
 
 
+class WindowEncoder(Encoder):
+    """One that hears each second alone, and so needs only `embed`."""
+
+    delay_hops = 1
+
+    @abstractmethod
+    def embed(self, windows: Tensor) -> Tensor:
+        """(windows, frames, channels, mels) -> (windows, dim)"""
+
+    def forward(self, features: Tensor) -> Tensor:
+        hops = features.unflatten(1, (-1, self.hop_shape[0]))
+        windows = torch.cat([hops[:, :-1], hops[:, 1:]], dim=2)
+        return self.embed(windows.flatten(0, 1)).unflatten(0, windows.shape[:2])
+
+    def initial_states(self) -> list[Tensor]:
+        return [torch.zeros(1, *self.hop_shape)]
+
+    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
+        before = torch.cat([states[0], hops])[:-1]
+        return self.embed(torch.cat([before, hops], dim=1)), hops[-1:]
+
+
+class Noise(nn.Module):
+    """Adds Gaussian noise, in training and on the device."""
+
+    def __init__(self, deviation: float) -> None:
+        super().__init__()
+        self.deviation = deviation
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs + self.deviation * torch.randn_like(inputs)
+
+
 def fastest_layout(images: Tensor) -> Tensor:
     """Channels last, which PyTorch's convolutions prefer. ONNX Runtime chooses for itself."""
     if torch.compiler.is_exporting():

@@ -4,11 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from earmuff.pipeline.features import Features
-from earmuff_training.encoders import Encoder, fastest_layout
+from earmuff_training.encoders import WindowEncoder, fastest_layout
 
 
-class ThesisEncoder(Encoder):
-    delay_hops = 1
+class ThesisEncoder(WindowEncoder):
     slow = True
     mean: Tensor
     deviation: Tensor
@@ -28,19 +27,6 @@ class ThesisEncoder(Encoder):
         deviation, self.mean = torch.std_mean(features, dim=(0, 1, 2))
         self.deviation = deviation.clamp(min=1)  # an empty band would be magnified noise
 
-    def forward(self, features: Tensor) -> Tensor:
-        hops = features.unflatten(1, (-1, self.hop_shape[0]))
-        windows = torch.cat([hops[:, :-1], hops[:, 1:]], dim=2)
-        return self._embed(windows.flatten(0, 1)).unflatten(0, windows.shape[:2])
-
-    def initial_states(self) -> list[Tensor]:
-        return [torch.zeros(1, *self.hop_shape)]
-
-    def step(self, hops: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
-        before = torch.cat([states[0], hops])[:-1]
-        return self._embed(torch.cat([before, hops], dim=1)), hops[-1:]
-
-    def _embed(self, windows: Tensor) -> Tensor:
-        """(windows, frames, channels, mels) -> (windows, dim)"""
+    def embed(self, windows: Tensor) -> Tensor:
         images = ((windows - self.mean) / self.deviation).transpose(1, 2)
         return self.project(self.convolutions(fastest_layout(images)).amax(dim=(2, 3)))

@@ -40,7 +40,7 @@ class Baseline:
 
     def outcome(self, networks: Networks, batch: Batch, epoch: int) -> Outcome:
         embeddings = networks.encoder(batch.features).float()
-        logits, exposed, losses = self._classify(networks, embeddings, batch)
+        logits, exposed, losses = self.predict(networks, embeddings, batch)
         speech_logits = networks.discriminator(reverse_gradient(exposed, self.reversal(epoch)))
         losses["speech"] = functional.binary_cross_entropy_with_logits(speech_logits, batch.speech)
         if batch.dataset_labels is not None and self.settings.fine_weight:
@@ -58,7 +58,8 @@ class Baseline:
     def end_epoch(self, networks: Networks, epoch: int) -> None:
         pass
 
-    def _classify(self, networks: Networks, embeddings: Tensor, batch: Batch) -> Prediction:
+    def predict(self, networks: Networks, embeddings: Tensor, batch: Batch) -> Prediction:
+        """From (scenes, windows, dim). A method may add to the losses, or change what D sees."""
         logits = networks.classifier(embeddings)
         return Prediction(logits, embeddings, {"class": cross_entropy(logits, batch.label)})
 

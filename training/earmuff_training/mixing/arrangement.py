@@ -10,13 +10,15 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from earmuff.arrays import Floats
+from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_data.scenes.levels import amplitude
 from earmuff_data.scenes.synthesis import CADENCED, log_uniform
-from earmuff_evaluation.yamnet import SCORES
+from earmuff_evaluation.yamnet import CLASS_ROWS, SCORES
 from earmuff_training.fitting.batches import UNSURE
 from earmuff_training.mixing.stems import Kind, Stem
 from earmuff_training.recipe import Recipe
@@ -24,6 +26,9 @@ from earmuff_training.recipe import Recipe
 _HEARD, _UNHEARD = 10**-1.2, 10**-3.0  # a window's energy against the loudest second's
 _MASKED = 10**-0.6  # against that of all else but speech
 _LOUDEST_SPEECH_DB = -8
+_BRIEF_SECONDS = 2
+_VOICES, _CREDIBLE = ("dog_bark", "cat", "baby_cry"), 0.08
+"""The teacher knows these best. Where it scores one under this, the label is in doubt."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,10 @@ class Track:
     frames: NDArray[np.intp]  # (frames,): the stem's frame at each of the scene's, or -1
     gain: float
     loudness: Floats  # (windows,): energy at the stem's own level
+
+    @property
+    def energy(self) -> Floats:
+        return self.loudness * self.gain**2
 
     def add_to(self, audio: Floats) -> None:
         (sounding,) = np.nonzero(self.frames >= 0)
@@ -67,6 +76,11 @@ class Arrangement:
             for _ in range(rng.poisson(settings.more_others)):
                 other_db = level_db + rng.uniform(*settings.more_others_db)
                 self.sounds.append(self._place(draw("other"), other_db))
+            for _ in range(rng.poisson(settings.brief_tries)):
+                stem = draw("event" if rng.random() < data.class_share else "other")
+                if self._brief(stem):
+                    brief_db = level_db + rng.uniform(*settings.second_class_db)
+                    self.sounds.append(self._place(stem, brief_db))
             over_db = settings.speech_db if event else settings.speech_over_others_db
             speech_db = level_db + rng.uniform(*over_db)
         else:
@@ -89,12 +103,26 @@ class Arrangement:
     def suspects(self, talk: bool) -> list[Stem | None]:
         """For each window, the loudest stem of no class, which is to blame for a false event."""
         tracks = [track for track in self.sounds if not track.stem.label] + [self.talk] * talk
-        energies = [0 * self.noise.loudness, *(t.loudness * t.gain**2 for t in tracks)]
+        energies = [0 * self.noise.loudness, *(track.energy for track in tracks)]
         return [tracks[n - 1].stem if n else None for n in np.argmax(energies, axis=0)]
 
     @property
     def spoken(self) -> NDArray[np.bool_]:
         return self.talk.loudness > _HEARD / 2
+
+    @property
+    def faint_speech(self) -> Floats:
+        """(windows,): near 1 where someone has lately talked, more softly than the rest."""
+        talk, rest = (
+            sliding_window_view(np.pad(energy, (3, 1), "edge"), 5)
+            for energy in (self.talk.energy, self._all_but_speech)
+        )
+        ratio = talk.mean(axis=1) / (rest.max(axis=1) + 1e-12)
+        return (_hold(self.spoken, 3) / (1 + np.minimum(ratio, 100) ** 2)).astype(np.float32)
+
+    @property
+    def _all_but_speech(self) -> Floats:
+        return np.sum([track.energy for track in [*self.sounds, self.noise]], axis=0)
 
     def targets(self) -> Targets:
         """A window has a class where that is loud, and is unsure where it is faint or just over."""
@@ -103,24 +131,29 @@ class Arrangement:
         labels = np.zeros((windows, 1 + len(classes)), np.int64)
         names, loudest = np.zeros(windows, np.int64), np.zeros(windows)
         taught = np.full((windows, SCORES if teacher else 0), UNSURE, np.float32)
-        total = sum(track.loudness * track.gain**2 for track in [*self.sounds, self.noise])
+        total = self._all_but_speech
         for track in self.sounds:
-            stem, energy = track.stem, track.loudness * track.gain**2
+            stem, energy = track.stem, track.energy
             faint = track.loudness > _UNHEARD
             heard = (track.loudness > _HEARD) & (energy > _MASKED * (total - energy))
-            if stem.label:
-                held = _hold(heard, 3) if classes[stem.label - 1] in CADENCED else heard
-                column = labels[:, stem.label]
-                column[(_hold(faint | held, 2) | np.roll(heard, -1)) & (column == 0)] = UNSURE
-                column[held] = 1
             names[faint & (names == 0)] = UNSURE
             names[heard & (energy > loudest)] = stem.dataset_label
             loudest = np.maximum(loudest, energy * heard)
+            name, held = classes[stem.label - 1] if stem.label else None, heard.copy()
             if stem.taught is not None:
                 middles = track.frames[hop::hop]
                 (rows,) = np.nonzero(heard & (middles >= 0))
                 scores = stem.taught.take(middles[rows] // hop, 0, mode="clip")
                 taught[rows] = np.maximum(taught[rows], scores)
+                if name in _VOICES:
+                    credible = np.zeros(windows + 1, bool)
+                    credible[rows] = scores[:, CLASS_ROWS[name]].max(axis=1) > _CREDIBLE
+                    held &= _hold(credible, 2)[1:]
+            if name:
+                held = _hold(held, 3) if name in CADENCED else held
+                column = labels[:, stem.label]
+                column[(_hold(faint | held, 2) | np.roll(heard, -1)) & (column == 0)] = UNSURE
+                column[held] = 1
         events = labels[:, 1:]
         labels[:, 0] = np.where(
             (events == 1).any(axis=1), 0, np.where(events.any(axis=1), UNSURE, 1)
@@ -160,6 +193,11 @@ class Arrangement:
         return log_uniform(
             rng, *(settings.voices if stem.kind == "talk" else settings.sounds).tempo
         )
+
+    def _brief(self, stem: Stem) -> bool:
+        """Such a sound leaves most of a scene empty, where others can teach something."""
+        seconds = (stem.energy > _HEARD).sum() * HOP_SECONDS / self._recipe.features.hop_frames
+        return bool(seconds < _BRIEF_SECONDS) and not self._cadenced(stem)
 
     def _cadenced(self, stem: Stem) -> bool:
         return bool(stem.label) and self._recipe.data.classes[stem.label - 1] in CADENCED

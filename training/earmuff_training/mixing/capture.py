@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from earmuff.arrays import Floats
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.degradation import frame_order
+from earmuff.pipeline.degradation import clocked_order
 from earmuff.pipeline.features import HOP_SECONDS, log_power, mel_frequencies, mel_power
 from earmuff_data.scenes.microphones import control_gains_db, microphone_response, random_curve
 from earmuff_training.recipe import Recipe
@@ -47,8 +47,8 @@ class Capture:
             degradation, others = recipe.degradation, settings.other_degradations
             if others and rng.random() < settings.other_degradation_share:
                 degradation = others[rng.integers(len(others))]
-            # Blocks start anywhere, as they do in a stream. Drop and clone are refilled or cut.
-            lead = rng.integers(max(degradation.block_frames, 1))
-            order = frame_order(frames + lead, degradation, rng)[lead:] - lead
-            power = power[:, np.resize(order.clip(0), frames)]
+            # A shuffle's blocks start where they can in a stream.
+            block = degradation.block_frames if degradation.method == "shuffle" else 1
+            lead = rng.integers(block) * features.hop_frames % block if block else 0
+            power = power[:, (clocked_order(frames + lead, degradation, rng)[lead:] - lead).clip(0)]
         return log_power(power), end // features.hop_frames

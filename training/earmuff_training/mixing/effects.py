@@ -14,6 +14,16 @@ def change_speed(audio: Audio, speed: float) -> Audio:
     return soxr.resample(audio, round(40 * speed), 40, "MQ")
 
 
+def glide(audio: Audio, rate: int, rng: Generator) -> Audio:
+    """Play it at a speed that wanders, which gives a voice another tune."""
+    span = int(rng.uniform(0.15, 0.7) * rate)
+    speeds = rng.lognormal(0, rng.uniform(0.05, 0.2), 2 * len(audio) // span + 2)
+    places = np.interp(np.arange(2 * len(audio)) / span, np.arange(len(speeds)), speeds).cumsum()
+    # Oversampled, a straight line between two samples is near enough.
+    fine, places = soxr.resample(audio, 1, 3, "LQ"), 3 * places[places < len(audio)]
+    return np.interp(places, np.arange(len(fine)), fine).astype(np.float32)
+
+
 def around_energy(audio: Audio, size: int, rng: Generator) -> Audio:
     """`size` samples of a longer clip, around a moment drawn by its energy."""
     if len(audio) <= size:

@@ -54,7 +54,7 @@ class Propagation:
             speed = log_uniform(rng, *settings.measured_speed)
             response = change_speed(self._measured(self._rooms, rng), speed)[: self._rate]
         else:
-            response = room_response(self._rate, rng)
+            response = room_response(self._rate, rng, settings.decay_seconds)
         response[: self._rate // 400] *= amplitude(rng.uniform(*settings.direct_db))
         return response
 

@@ -17,12 +17,19 @@ from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, clip_aud
 from earmuff_data.scenes import synthesis
 from earmuff_data.scenes.levels import amplitude, level_db, trim
 from earmuff_data.scenes.synthesis import log_uniform
-from earmuff_training.mixing import effects
+from earmuff_training.mixing import calls, effects
 from earmuff_training.recipe import Recipe
 
 _FAVOUR = 3
 _MUSIC = ("music", "song")
 _LEAST_SECONDS = 5
+_STEADY = (*synthesis.CADENCED, "vacuum_cleaner")  # a wandering pitch would make them another sound
+_SYNTHESISERS = synthesis.SYNTHESISERS | {
+    "dog_bark": (calls.barks,),
+    "cat": (calls.meows,),
+    "baby_cry": (calls.cries,),
+    OTHER: (*synthesis.SYNTHESISERS[OTHER], calls.babble, calls.babble),
+}
 
 
 class Sound(NamedTuple):
@@ -40,13 +47,14 @@ class Sounds:
         data, self._rate = recipe.data, recipe.features.sample_rate
         self._settings, self._voices = recipe.augmentation.sounds, recipe.augmentation.voices
         self._samples = round(max(data.scene_hops * HOP_SECONDS, _LEAST_SECONDS) * self._rate)
+        self._time = np.arange(self._samples) / self._rate
         self.labels = (OTHER, *data.classes)
         self._clips: dict[str | None, list[EventClip]] = defaultdict(list)
         for clip in corpus.events:
             self._clips[class_of(clip.label, self.labels)].append(clip)
         self._odds = {name: self._even_odds(clips) for name, clips in self._clips.items()}
         recorded = {clip.label for name in self.labels for clip in self._clips[name]}
-        made = (make for name in self.labels for make in synthesis.SYNTHESISERS.get(name, ()))
+        made = (make for name in self.labels for make in _SYNTHESISERS.get(name, ()))
         self.names = tuple(sorted(recorded | {f"({make.__name__})" for make in made}))
         self._class_odds = _shares(1 + _FAVOUR * np.isin(data.classes, data.favoured))
         self._synthetic = asdict(recipe.augmentation.synthetic)
@@ -69,10 +77,7 @@ class Sounds:
         settings, rate = self._voices, self._rate
         pieces: list[Audio] = []
         while sum(map(len, pieces)) < self._samples:
-            clip = self._talk[rng.choice(len(self._talk), p=self._talk_odds)]
-            audio = trim(effects.around_energy(clip_audio(clip, rate), 4 * rate, rng), rate)
-            speeds = settings.child_speed if rng.random() < settings.child_share else settings.speed
-            audio = effects.change_speed(audio, log_uniform(rng, *speeds))
+            audio = self._utterance(rng)
             audio *= amplitude(rng.uniform(-4, 4) - level_db(audio))
             pause = log_uniform(rng, *settings.pause_seconds) - settings.pause_seconds[0]
             pieces.append(np.pad(audio, (0, int(pause * rate) + 1)))
@@ -80,13 +85,23 @@ class Sounds:
         whispered = rng.random() < settings.whisper_share
         return Sound(effects.whisper(audio, rate, rng) if whispered else audio)
 
+    def _utterance(self, rng: Generator) -> Audio:
+        settings, rate = self._voices, self._rate
+        if rng.random() < settings.babble_share:
+            return calls.babble(self._time, rate, rng).astype(np.float32)
+        clip = self._talk[rng.choice(len(self._talk), p=self._talk_odds)]
+        audio = trim(effects.around_energy(clip_audio(clip, rate), 4 * rate, rng), rate)
+        speeds = settings.child_speed if rng.random() < settings.child_share else settings.speed
+        audio = effects.change_speed(audio, log_uniform(rng, *speeds))
+        return effects.glide(audio, rate, rng) if rng.random() < settings.glide_share else audio
+
     def _sound(self, label: int, rng: Generator) -> Sound:
         settings, rate, name = self._settings, self._rate, self.labels[label]
-        clips, makers = self._clips[name], synthesis.SYNTHESISERS.get(name, ())
+        clips, makers = self._clips[name], _SYNTHESISERS.get(name, ())
         if makers and (rng.random() < self._synthetic[name] or not clips):
             make = makers[rng.integers(len(makers))]
-            time = np.arange(self._samples) / rate
-            return Sound(make(time, rate, rng).astype(np.float32), label, f"({make.__name__})")
+            audio = make(self._time, rate, rng).astype(np.float32)
+            return Sound(audio, label, f"({make.__name__})")
         if not clips:  # a small validation split may lack a class
             return self.other(rng)
         clip = clips[rng.choice(len(clips), p=self._odds[name])]
@@ -103,6 +118,8 @@ class Sounds:
         elif not label and rng.random() < settings.strange_share:
             audio, speed = audio[:: rng.choice([1, -1])], log_uniform(rng, *settings.strange_speed)
         audio = effects.change_speed(audio, speed)
+        if rng.random() < settings.glide_share and name not in _STEADY:
+            audio = effects.glide(audio, rate, rng)
         if rng.random() < settings.harmonics_share:
             audio = effects.add_harmonics(audio, rate, rng)
         return Sound(audio, label, clip.label)

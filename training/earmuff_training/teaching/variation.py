@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from earmuff.arrays import Audio, Floats
 from earmuff.bundle import Bundle
-from earmuff.pipeline.degradation import Method
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_data.scenes.levels import amplitude, at_level, level_db
 from earmuff_data.scenes.microphones import microphone_response, random_curve
@@ -64,7 +63,7 @@ def vary(
     times = np.arange(len(present)) * HOP_SECONDS
     absent = (times < start - 1.5) | (times > start + take.seconds + 1)
     said = piece(stock.speech, db)
-    degrade: Method | None = "none" if rng.random() < 0.3 else None
+    degrade = "none" if rng.random() < 0.3 else None
     scenes = (scene if s is None else replace(scene, speech=[Sound(said, db=s)]) for s in speech_db)
     return [Variation(*hear(one, bundle, degrade), present, absent) for one in scenes]
 
