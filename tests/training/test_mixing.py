@@ -29,7 +29,7 @@ PLAIN = {
 def test_a_pair_differs_only_by_its_speech(tiny, toy):
     batch = next(Mixer(tiny(schedule={"batch_size": 32}), toy.split("train")).batches(0))
     (quiet, spoken), speech = batch.twins(batch.features), batch.twins(batch.speech)
-    assert batch.pairs == 8
+    assert batch.pairs == 12
     assert torch.equal(*batch.twins(batch.labels))
     assert speech[0].sum() == 0 < speech[1].sum()
     assert torch.isfinite(batch.features).all()
@@ -56,18 +56,6 @@ def test_a_window_has_the_classes_that_sound_in_it(tiny, toy):
     assert (labels[..., 1:] == 1).all(dim=-1).any()
     assert torch.equal(labels[..., 0] == 1, (labels[..., 1:] == 0).all(dim=-1))
     assert set(labels.unique().tolist()) == {UNSURE, 0, 1}
-
-
-@pytest.mark.parametrize(("speech_db", "faint"), [(-15, 1), (15, 0)])
-def test_speech_is_faint_only_under_a_louder_sound(tiny, toy, speech_db, faint):
-    data = {"scene_hops": 8, "paired_share": 1, "class_share": 1, "other_share": 0}
-    scenes = {"speech_db": [speech_db] * 2, "level_db": [-30, -30]}
-    recipe = tiny(data=data, augmentation={"scenes": scenes}, schedule={"batch_size": 64})
-    batch = next(Mixer(recipe, toy.split("train")).batches(0))
-    quiet, spoken = batch.twins(batch.faint_speech)
-    both = (batch.twins(batch.labels)[1][..., 1:] == 1).any(-1) & (batch.twins(batch.speech)[1] > 0)
-    assert not quiet.any()
-    assert spoken[both].median().item() == pytest.approx(faint, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def networks(tiny):
     """The embedding's first three numbers are the logits of two classes, and of speech."""
 
     def build(**changes):
-        networks = Networks(tiny(**changes), ["other", "dog", "cat"], ["a", "b"])
+        networks = Networks(tiny(**changes), 3, ["a", "b"])
         networks.encoder = torch.nn.Identity()
         for layer, rows in [(networks.detector, [0, 1]), (networks.auxiliary, [2, 3, 4])]:
             layer.weight.data, layer.bias.data = torch.eye(256)[rows], torch.zeros(len(rows))
@@ -67,11 +67,3 @@ def test_lenience_moves_the_odds_of_events_only_where_someone_speaks(networks):
     strict = networks(calibration={"lenience": -2})
     quiet, spoken = strict.device_outputs(embeddings([[1.0], [1.0]], torch.tensor([[NOT], [SURE]])))
     assert [quiet[0, 1].logit().item(), spoken[0, 1].logit().item()] == pytest.approx([1, -1], 1e-3)
-
-
-def test_caution_lowers_one_class_only_where_speech_is_faint(networks):
-    wary = networks(calibration={"caution": {"dog": 2}})
-    wary.faint_speech.weight.data, wary.faint_speech.bias.data = torch.eye(256)[[2]], torch.zeros(1)
-    loud, faint = wary.device_outputs(embeddings([[1.0], [1.0]], torch.tensor([[NOT], [SURE]])))
-    assert [loud[0, 1].logit().item(), faint[0, 1].logit().item()] == pytest.approx([1, -1], 1e-3)
-    assert loud[0, 2] == faint[0, 2]

@@ -10,7 +10,7 @@ from earmuff_training.recipe import load_recipe, named_recipes, parse_settings
 @pytest.mark.parametrize("name", named_recipes())
 def test_every_named_recipe_builds_its_networks(name):
     recipe = load_recipe(name)
-    networks = Networks(recipe, ["other", *recipe.data.classes])
+    networks = Networks(recipe, len(recipe.data.classes) + 1)
     assert (networks.detector is not None) == (name in ("home", "own"))
 
 
@@ -67,7 +67,7 @@ def test_a_wrong_recipe_names_its_fault(tmp_path, text, message):
 @pytest.mark.parametrize("setting", ["network.encoder=big", "method.name=big"])
 def test_an_unknown_encoder_or_method_gets_the_known_ones(setting):
     with pytest.raises(EarmuffError, match=r"'big', but the \w+ are .*(small|rdal)"):
-        Networks(load_recipe("home", parse_settings([setting])), ["other", "a"])
+        Networks(load_recipe("home", parse_settings([setting])), 3)
 
 
 @pytest.mark.parametrize("setting", ["degradation=drop:0.5", "degradation.method=Drop:50%"])

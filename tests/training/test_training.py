@@ -45,17 +45,17 @@ def test_fine_tuning_keeps_the_calibrated_rules_that_a_recipe_leaves_alone():
 
 def test_the_thesis_encoder_exports_and_parity_can_fail(tmp_path):
     recipe, codes = load_recipe("thesis"), torch.randn(3, 64)
-    networks = Networks(recipe, ["other", "a", "b"]).eval()
+    networks = Networks(recipe, 3).eval()
     bundle = export_bundle(recipe, networks, recipe.data.classes, tmp_path)
     assert parity_gap(networks, bundle, codes) > 1e-6  # the bundle's kernels were rounded
     load_weights(networks, bundle.labels, bundle)
     assert parity_gap(networks, bundle, codes) < 1e-4
-    assert parity_gap(Networks(recipe, ["other", "a", "b"]).eval(), bundle, codes) > 0.01
+    assert parity_gap(Networks(recipe, 3).eval(), bundle, codes) > 0.01
 
 
 def test_parity_allows_for_noise_but_not_for_losing_it_or_hiding_a_fault_in_it(tmp_path):
     recipe, codes = load_recipe("undefended"), torch.randn(3, 64)
-    networks = Networks(recipe, ["other", "a", "b"]).eval()
+    networks = Networks(recipe, 3).eval()
     plain = export_bundle(recipe, networks, ["other", "a", "b"], tmp_path / "plain")
     networks.encoder.head.append(Noise(0.1))
     noisy = export_bundle(recipe, networks, ["other", "a", "b"], tmp_path / "noisy")
@@ -69,7 +69,7 @@ def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
     bundle = load_bundle(name)
     names = bundle.manifest.recipe["data"].get("dataset_labels", [])
     recipe = load_recipe(name.removesuffix("-next"))
-    networks = Networks(recipe, bundle.labels, names).eval()
+    networks = Networks(recipe, len(bundle.labels), names).eval()
     load_weights(networks, bundle.labels, bundle)
     codes = torch.arange(2**13) if bundle.manifest.discrete else torch.randn(3, 64)
     assert parity_gap(networks, bundle, codes) < 1e-4

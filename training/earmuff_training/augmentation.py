@@ -98,7 +98,7 @@ class Scenes(Struct, frozen=True, forbid_unknown_fields=True):
     more_others_db: Range = (-25, 0)
     brief_tries: Annotated[float, Meta(ge=0, le=10)] = 2  # more sounds, kept if they are brief
     repeat_share: Share = 0.3  # a short sound comes again and again
-    speech_db: Range = (-7, 9)
+    speech_db: Range = (-3, 10)
     speech_over_others_db: Range = (-8, 22)
     speech_over_noise_db: Range = (-3, 50)
 

@@ -23,7 +23,7 @@ from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 
 _PARITY, _RANDOM_PARITY, _RANDOM_RUNS = 1e-3, 0.25, 16
-_SHIPPED = ("encoder.", "detector.", "classifier.", "auxiliary.", "faint_speech.")
+_SHIPPED = ("encoder.", "detector.", "classifier.", "auxiliary.")
 
 
 class _Device(nn.Module):
@@ -148,7 +148,6 @@ def load_weights(networks: Networks, labels: Sequence[str], bundle: Bundle) -> N
         "classifier": (labels, bundle.manifest.built_in),
         "detector": (labels[1:], bundle.manifest.built_in[1:]),
         "auxiliary": (["", *networks.dataset_labels], ["", *their_names]),
-        "faint_speech": ([""], [""]),
     }
     stored = safetensors.torch.load(bundle.read(WEIGHTS))
     try:

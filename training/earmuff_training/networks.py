@@ -45,17 +45,12 @@ class Detector(nn.Linear):
 
 class Networks(nn.Module):
     """`auxiliary` gives the logit that someone speaks, and then those of `dataset_labels`: the
-    datasets' own, after one for an empty room. `student` gives those of a teacher's scores, and
-    `faint_speech` the logit that someone speaks more softly than the rest sounds.
+    datasets' own, after one for an empty room. `student` gives those of a teacher's scores.
     """
 
-    def __init__(
-        self, recipe: Recipe, labels: Sequence[str], dataset_labels: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, recipe: Recipe, classes: int, dataset_labels: Sequence[str] = ()) -> None:
         super().__init__()
         self.dataset_labels, self._lenience = dataset_labels, recipe.calibration.lenience
-        self._caution = [recipe.calibration.caution.get(name, 0.0) for name in labels[1:]]
-        classes = len(labels)
         dim, discrete = recipe.network.embedding_dim, recipe.method.discrete
         try:
             self.encoder: Encoder = plugin("encoders", recipe.network.encoder)(recipe.features, dim)
@@ -68,17 +63,15 @@ class Networks(nn.Module):
         self.student = nn.Linear(dim, SCORES) if recipe.method.teacher else None
         if self.student:
             nn.init.constant_(self.student.bias, _RARE)
-        self.faint_speech = nn.Linear(dim, 1) if discrete else None
 
     def device_outputs(self, embeddings: Tensor) -> Tensor:
         """(..., dim) -> the embeddings themselves, or (..., classes): the probability that someone
         speaks, for the gate alone, and then each event's.
         """
-        if self.detector is None or self.faint_speech is None:
+        if self.detector is None:
             return embeddings
         speech = functional.linear(embeddings, self.auxiliary.weight[:1], self.auxiliary.bias[:1])
         logits = self.detector(embeddings) + self._lenience * speech.sigmoid()
-        logits = logits - self.faint_speech(embeddings).sigmoid() * logits.new_tensor(self._caution)
         return torch.cat([speech, logits], dim=-1).sigmoid()
 
     def cloud_outputs(self, codes: Tensor) -> Tensor:

@@ -91,14 +91,9 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """For a private model. `lenience` is added to the logit of every event where someone speaks.
-
-    A class's `caution` is taken off its logit where the speech is softer than the sound. Loud
-    speech hides sounds that soft speech does not, and no threshold tells the two apart.
-    """
+    """For a private model. `lenience` is added to the logit of every event where someone speaks."""
 
     lenience: Annotated[float, Meta(ge=-10, le=10)] = 0
-    caution: dict[str, Annotated[float, Meta(ge=0, le=10)]] = {}
     speech_alarms_per_hour: Weight = 6
     music_alarms_per_hour: Weight = 6
     background_alarms_per_hour: Weight = 20

@@ -104,11 +104,10 @@ def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
         raise EarmuffError(f"the recipe's data.classes must list each class once, but not {OTHER}")
     # `home`'s rules are inherited, and stay unused where its classes are left out.
     inherited = {*HOME_CLASSES, *(parent.labels if parent else ())}
-    named = {*recipe.rules, *recipe.calibration.caution, *recipe.data.favoured}
-    if unknown := named - {*classes, *inherited}:
+    if unknown := {*recipe.rules, *recipe.data.favoured} - {*classes, *inherited}:
         raise EarmuffError(
-            f"the recipe names {', '.join(sorted(unknown))} in rules, caution or favoured, but its"
-            f" classes are {', '.join(classes)}"
+            f"the recipe names {', '.join(sorted(unknown))} in rules or favoured, but its classes"
+            f" are {', '.join(classes)}"
         )
     if recipe.method.discrete and len(classes) >= MAX_CODES:
         raise EarmuffError(

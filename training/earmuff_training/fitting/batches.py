@@ -24,7 +24,6 @@ class Batch:
     dataset_labels: Tensor | None = None  # (scenes, windows), the loudest sound's own, or UNSURE
     taught: Tensor | None = None  # (scenes, windows, scores), a teacher's, or UNSURE
     pairs: int = 0
-    faint_speech: Tensor | None = None  # (scenes, windows), near 1 where it is under the rest
 
     def twins(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """Of a value for each scene, the pairs' without speech, and with it."""

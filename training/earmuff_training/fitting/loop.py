@@ -26,7 +26,7 @@ CHECKPOINT = "checkpoint.safetensors"
 
 def new_networks(recipe: Recipe, source: Source) -> Networks:
     torch.manual_seed(recipe.seed)
-    return Networks(recipe, source.labels, source.dataset_labels)
+    return Networks(recipe, len(source.labels), source.dataset_labels)
 
 
 def fit(

@@ -49,11 +49,6 @@ class Private(Adversarial):
             alone, under = batch.twins(raised)
             added = (under - alone.detach()).relu()
             losses["alarm"] = settings.alarm_weight * added.amax(dim=1).sum(dim=-1).mean()
-            if batch.faint_speech is not None and networks.faint_speech:
-                faint = networks.faint_speech(embeddings).float()[..., 0]
-                losses["faint"] = 0.3 * functional.binary_cross_entropy_with_logits(
-                    faint, batch.faint_speech
-                )
             losses |= self._auxiliary(networks.auxiliary(embeddings).float(), batch)
         return Prediction(functional.pad(logits, (1, 0)), probabilities, losses)
 

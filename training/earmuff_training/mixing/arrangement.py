@@ -10,7 +10,6 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -110,20 +109,6 @@ class Arrangement:
     def spoken(self) -> NDArray[np.bool_]:
         return self.talk.loudness > _HEARD / 2
 
-    @property
-    def faint_speech(self) -> Floats:
-        """(windows,): near 1 where someone has lately talked, more softly than the rest."""
-        talk, rest = (
-            sliding_window_view(np.pad(energy, (3, 1), "edge"), 5)
-            for energy in (self.talk.energy, self._all_but_speech)
-        )
-        ratio = talk.mean(axis=1) / (rest.max(axis=1) + 1e-12)
-        return (_hold(self.spoken, 3) / (1 + np.minimum(ratio, 100) ** 2)).astype(np.float32)
-
-    @property
-    def _all_but_speech(self) -> Floats:
-        return np.sum([track.energy for track in [*self.sounds, self.noise]], axis=0)
-
     def targets(self) -> Targets:
         """A window has a class where that is loud, and is unsure where it is faint or just over."""
         classes, hop = self._recipe.data.classes, self._recipe.features.hop_frames
@@ -131,7 +116,7 @@ class Arrangement:
         labels = np.zeros((windows, 1 + len(classes)), np.int64)
         names, loudest = np.zeros(windows, np.int64), np.zeros(windows)
         taught = np.full((windows, SCORES if teacher else 0), UNSURE, np.float32)
-        total = self._all_but_speech
+        total = sum(track.energy for track in [*self.sounds, self.noise])
         for track in self.sounds:
             stem, energy = track.stem, track.energy
             faint = track.loudness > _UNHEARD

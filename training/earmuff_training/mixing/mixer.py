@@ -80,8 +80,7 @@ class _Batches(Dataset):
                 (_KINDS.index(s.kind), s.seed) if s else (-1, -1) for s in scene.suspects(talk)
             ]
             speech = (scene.spoken & talk).astype(np.float32)
-            faint = scene.faint_speech * talk
-            made.append((heard, labels, speech, names, taught, faint, np.array(blame)))
+            made.append((heard, labels, speech, names, taught, np.array(blame)))
         return made
 
     def _draw(self, kind: Kind, step: Step, rng: np.random.Generator) -> Stem:
@@ -102,8 +101,8 @@ class _Batches(Dataset):
 
 def _as_batch(parts: list[np.ndarray], pairs: int) -> tuple[Batch, Tensor]:
     """The batch, and (scenes, windows, 2): the stem to blame for a false event, or -1."""
-    features, labels, speech, names, taught, faint, blame = map(torch.from_numpy, parts)
-    return Batch(features, labels, speech, names, taught, pairs, faint), blame
+    features, labels, speech, names, taught, blame = map(torch.from_numpy, parts)
+    return Batch(features, labels, speech, names, taught, pairs), blame
 
 
 class Mixer(Source):

@@ -17,9 +17,9 @@ from earmuff_training.teaching.variation import variations
 
 MOST_CORRECTIONS = 64
 
-_SECONDS, _IMAGINED, _ROOM_SPREAD = 900, 90, 0.3
-_IMAGINED_CAUTION, _WANTED_OF_ALARM = 0.3, 0.95
-_LEAST_SOUNDS, _LOSS, _WANTED, _LEAST_WORKS = 10, 0.01, 0.85, 0.7
+_SECONDS, _IMAGINED, _ROOM_SPREAD = 900, 90, 0.6
+_IMAGINED_CAUTION = 0.3
+_LEAST_SOUNDS, _LOSS, _WANTED, _LEAST_WORKS = 10, 0.015, 0.95, 0.4
 _THRESHOLDS = np.arange(-40, 80, 0.25).tolist()
 
 
@@ -76,8 +76,7 @@ def _correct(
         corrected = course.adding(Learnt(lesson, head.over(threshold)))
         return 1 - float(np.mean(corrected.raises(label, passages)))
 
-    wanted = _WANTED_OF_ALARM if label == ALARM else _WANTED
-    enough = bisect_left(_THRESHOLDS, True, key=lambda t: stopped(false, t) < wanted) - 1
+    enough = bisect_left(_THRESHOLDS, True, key=lambda t: stopped(false, t) < _WANTED) - 1
     safe = bisect_left(_THRESHOLDS, True, key=lambda t: stopped(true, t) <= _LOSS)
     threshold = _THRESHOLDS[
         min(safe + round(caution * max(enough - safe, 0)), len(_THRESHOLDS) - 1)
