@@ -53,7 +53,7 @@ def test_a_wrong_bundle_gets_one_line(run, recording):
 
 def test_a_bundle_that_cannot_stream_is_reported_once(run, recording, tmp_path):
     manifest = tones.tone_bundle(tmp_path / "model").path / "model.json"
-    manifest.write_text(manifest.read_text().replace('"shuffle"', '"drop"'))
+    manifest.write_text(manifest.read_text().replace('"block_frames": 5', '"block_frames": 0'))
     result = run("classify", recording, recording, "--model", manifest.parent)
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
 
