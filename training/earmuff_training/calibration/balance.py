@@ -22,7 +22,7 @@ from earmuff_training.calibration.budgets import LEVELS, peaks
 CONDITIONS = ("no_speech", "speech_-5_db", "speech_+5_db")
 _BLUR, _RELEASE_BLUR, _LEAST_RELEASE = 0.7, 0.3, -2.5  # in logits
 _PRIOR_SOURCES = 2
-_PRICES = np.geomspace(0.01, 300, 120)
+_PRICES = np.geomspace(0.01, 1000, 240)
 
 Figures = NDArray[np.float64]
 
