@@ -155,7 +155,7 @@ def show(rows, title):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="home-next")
+    parser.add_argument("--model", default="home")
     parser.add_argument("--data", type=Path, action="append", help="the sounds to teach")
     parser.add_argument("--strangers", type=Path, help="backgrounds, talk and measured rooms")
     parser.add_argument("--split", choices=["val", "test"], default="val")

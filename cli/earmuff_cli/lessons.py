@@ -37,7 +37,7 @@ def choose_folders(model: str | None, out: Path | None, name: str) -> tuple[Bund
     """The bundle to start from, and where the new one goes. Lessons add up in one folder."""
     folder = (out or user_data_path("earmuff") / "taught").expanduser()
     there = (folder / MANIFEST).exists()
-    bundle = load_bundle(model or (folder if there else "home-next"))
+    bundle = load_bundle(model or (folder if there else "home"))
     if not (out or bundle.path.is_relative_to(SHIPPED.resolve())):
         folder = bundle.path
     if name and folder.resolve().is_relative_to(SHIPPED.resolve()):

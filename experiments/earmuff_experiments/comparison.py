@@ -10,6 +10,7 @@ from earmuff.bundle import Bundle, load_bundle
 from earmuff.pipeline.degradation import Method
 from earmuff_attacker.audit.protocol import Size
 from earmuff_attacker.audit.run import measure_leaks
+from earmuff_attacker.calibration import calibrated
 from earmuff_data.datasets.corpus import Corpus, fingerprint
 from earmuff_evaluation.evaluation import evaluate
 from earmuff_experiments.papers.journal import Journal
@@ -48,9 +49,12 @@ class _Study:
         recipe = load_recipe(RECIPES[method], overlay(_SAME_FOR_ALL, changes))
         clips = fingerprint(self.corpus.events + self.corpus.speech)
         folder, settings = self.journal.path(method, [recipe.for_fitting(), clips]), [recipe, clips]
-        self.journal.once(
-            method, settings, str, lambda: train_bundle(recipe, self.corpus, folder).name
-        )
+
+        def run() -> str:
+            bundle = train_bundle(recipe, self.corpus, folder)
+            return calibrated(bundle, self.corpus, recipe.calibration, self.size).name
+
+        self.journal.once(method, settings, str, run)
         return load_bundle(folder)
 
     def score(self, bundle: Bundle, degrade: Method) -> dict[str, float]:

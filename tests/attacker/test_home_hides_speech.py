@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from earmuff.bundle import load_bundle
 from earmuff_attacker.audit.groups import grouped
@@ -25,9 +24,8 @@ def changes(bundle, sounds, rng):
     return int((differs[1:] & ~differs[:-1]).sum())
 
 
-@pytest.mark.parametrize("name", ["home", "home-next"])
-def test_talk_leaves_the_codes_of_the_empty_room_and_a_dog_does_not(corpus, name):
-    home, val, rng = load_bundle(name), corpus.split("val"), np.random.default_rng(0)
+def test_talk_leaves_the_codes_of_the_empty_room_and_a_dog_does_not(corpus):
+    home, val, rng = load_bundle("home"), corpus.split("val"), np.random.default_rng(0)
     speakers = grouped((clip for clip in val.speech if not clip.raised), lambda clip: clip.speaker)
     talks = [[utterance(clip, RATE) for clip in clips] for clips in speakers.values()]
     assert sum(len(audio) for talk in talks for audio in talk) > 15 * 60 * RATE

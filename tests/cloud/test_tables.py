@@ -1,6 +1,7 @@
 """A device brings its classes as data, which the cloud checks and keeps to that device."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,11 @@ from earmuff_cloud.ingest.models import Model
 from earmuff_cloud.ingest.tables import BroughtModel, BroughtModels
 
 HOME = load_bundle("home")
-SERVED, BROUGHT = Model(HOME, "home"), BroughtModel(encode_table(HOME), HOME.encoder_hash)
+FORMAT_1 = load_bundle(Path(__file__).parents[1] / "released/bundle")
+MODELS = [
+    (Model(one, "home"), BroughtModel(encode_table(one), one.encoder_hash))
+    for one in (HOME, FORMAT_1)
+]
 GOOD = json.loads(encode_table(HOME))
 
 
@@ -27,7 +32,8 @@ def outcome(model, code):
 @given(st.integers(0, 15) | st.integers(0, 2**14), st.sampled_from([1, 4]))
 def test_a_table_reads_every_code_as_the_classifier_does(number, size):
     code = (number % 256**size).to_bytes(size, "little")
-    assert outcome(BROUGHT, code) == outcome(SERVED, code)
+    for served, brought in MODELS:
+        assert outcome(brought, code) == outcome(served, code)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
 from earmuff.pipeline.gate import class_bits
 from earmuff.verdict import read_verdict
 
-NAMES = ["home", "home-next", "undefended", "adversarial"]
-HOME, SETS, FLOAT = map(load_bundle, NAMES[:3])
+NAMES = ["home", "undefended", "adversarial"]
+HOME, FLOAT = map(load_bundle, NAMES[:2])
+FORMAT_1 = load_bundle(Path(__file__).parents[1] / "released/bundle")
 
 
 def bursts(samples):
@@ -42,21 +44,21 @@ def test_the_shipped_bundles_are_small_and_name_no_local_path():
 
 
 def test_only_home_has_passed_its_audit():
-    assert [read_verdict(load_bundle(name)).status for name in NAMES] == ["passed"] + ["failed"] * 3
+    assert [read_verdict(load_bundle(name)).status for name in NAMES] == ["passed"] + ["failed"] * 2
 
 
 def test_each_code_of_home_stands_for_its_own_class():
-    scores = class_scores(HOME, np.arange(13, dtype=np.uint8))
+    scores = class_scores(FORMAT_1, np.arange(13, dtype=np.uint8))
     assert scores.argmax(axis=1).tolist() == list(range(13))
-    assert np.array_equal(class_scores(SETS, class_bits(14)) > 0, np.eye(14))
+    assert np.array_equal(class_scores(HOME, class_bits(14)) > 0, np.eye(14))
 
 
 @pytest.mark.parametrize(
     ("samples", "windows"), [(0, 0), (1, 1), (8000, 1), (16000, 1), (16001, 2), (80000, 9)]
 )
-@pytest.mark.parametrize("degrade", ["none", "shuffle", "replace"])
+@pytest.mark.parametrize("degrade", ["none", "shuffle", "replace", "drop", "clone"])
 def test_windows_cover_the_recording(samples, windows, degrade):
-    for bundle in (HOME, SETS, FLOAT):
+    for bundle in (FORMAT_1, HOME, FLOAT):
         assert len(Embedder(bundle, degrade).push(bursts(samples), last=True)) == windows
 
 
@@ -79,7 +81,7 @@ def test_degradation_is_drawn_afresh():
     assert np.abs(first - second).max() > 0.01
 
 
-def test_the_default_shuffle_changes_nothing_that_the_encoder_hears():
+def test_the_small_encoder_does_not_hear_its_shuffle():
     audio = bursts(80000)
     shuffled, plain = (Embedder(FLOAT, how).push(audio, last=True) for how in ("shuffle", "none"))
     np.testing.assert_allclose(shuffled, plain, atol=1e-3)
@@ -90,8 +92,8 @@ def test_the_default_shuffle_changes_nothing_that_the_encoder_hears():
 def test_codes_survive_the_wire_and_impossible_ones_are_refused():
     codes = Embedder(FLOAT).push(bursts(24000), last=True)
     assert np.array_equal(decode_codes(FLOAT, codes.tobytes()), codes)
-    assert [code_dtype(bundle).itemsize for bundle in (HOME, SETS)] == [1, 4]
-    impossible = [(HOME, b"\x0d"), (SETS, b"\0\x20\0\0"), (FLOAT, b"\xff" * 256)]
+    assert [code_dtype(bundle).itemsize for bundle in (FORMAT_1, HOME)] == [1, 4]
+    impossible = [(FORMAT_1, b"\x0d"), (HOME, b"\0\x20\0\0"), (FLOAT, b"\xff" * 256)]
     for bundle, data in [*impossible, (FLOAT, b"\0" * 255)]:
         with pytest.raises(EarmuffError):
             decode_codes(bundle, data)

@@ -11,10 +11,10 @@ from earmuff.report.results import read_audit
 from earmuff.report.summary import summary
 
 
-@pytest.mark.parametrize("name", ["home", "home-next", "undefended", "adversarial"])
+@pytest.mark.parametrize("name", ["home", "undefended", "adversarial"])
 def test_each_shipped_bundle_has_a_page(name):
     audit = read_audit(load_bundle(name))
-    assert audit.outcome == {"home": "passed", "home-next": "inconclusive"}.get(name, "failed")
+    assert audit.outcome == ("passed" if name == "home" else "failed")
     assert f'class="verdict {audit.outcome}"' in render_page(audit)
 
 

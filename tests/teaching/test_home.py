@@ -38,17 +38,17 @@ def washer(teach, tmp_path_factory):
     takes = write(root / "takes.wav", np.tile(in_room(WASHER, 0), 5))
     (outcome,) = teach("washer", "--file", takes, "--out", root / "model")
     assert len(outcome["recall"]) == 13
-    assert not outcome["passed"]  # since the model that it came from has not
+    assert outcome["passed"]
     return load_bundle(root / "model")
 
 
 def test_the_bank_is_small():
-    assert (load_bundle("home-next").path / BANK).stat().st_size <= 5e6
+    assert (load_bundle("home").path / BANK).stat().st_size <= 5e6
 
 
 def test_a_washers_beep_is_heard_elsewhere_and_takes_no_alarms_place(washer):
     assert all("washer" in labels(in_room(WASHER, seed), washer) for seed in range(1, 6))
-    alarms, home = standard_alarms(RATE), load_bundle("home-next")
+    alarms, home = standard_alarms(RATE), load_bundle("home")
     for scene in (alarms[f"t3 at {hz} Hz"] for hz in (2000, 2400, 3200)):
         before, after = (heard(one, play(scene, one))[:, 1:14] for one in (home, washer))
         assert np.array_equal(before, after)
@@ -74,7 +74,7 @@ def test_a_device_runs_it_on_any_cloud_and_hands_over_its_last_event(washer, tea
     state = tmp_path / "state"
     with CloudProcess(tmp_path / "cloud") as cloud:
         link = ["--cloud", cloud.address, "--name", "hall", "--state-dir", state]
-        with DeviceProcess("--model", washer.path, "--allow-leaky", *link, *LIVE) as device:
+        with DeviceProcess("--model", washer.path, *link, *LIVE) as device:
             device.wait_for("listening")
             device.feed(in_room(WASHER, 1)[2 * RATE :])
             wait_until(lambda: "washer" in [event[0] for event in stored(cloud, "hall")])

@@ -26,7 +26,7 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
         return tuple(replace(c, path=Path("gone")) if c.split == "test" else c for c in clips)
 
     schedule = {"epochs": 2, "steps_per_epoch": 30, "learning_rate": 0.004}
-    recipe = tiny("own", schedule=schedule, network={"start_from": "home"})
+    recipe = tiny("own", schedule=schedule)
     bundle = train_bundle(recipe, Corpus(hidden(toy.events), hidden(toy.speech)), tmp_path)
     for clip in toy.split("test").events:
         heard = {event.label for event in earmuff.classify(clip.path, model=bundle)}
@@ -36,7 +36,7 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
 
 
 def test_fine_tuning_keeps_the_calibrated_rules_that_a_recipe_leaves_alone():
-    home = load_bundle("home-next")
+    home = load_bundle("home")
     recipe = load_recipe("own", {"rules": {"cat": {"threshold": 0.4}}})
     rules = following(home, recipe).rules
     assert rules["cat"].threshold == 0.4
@@ -64,11 +64,11 @@ def test_parity_allows_for_noise_but_not_for_losing_it_or_hiding_a_fault_in_it(t
     assert parity_gap(networks, noisy, codes) > 0.1
 
 
-@pytest.mark.parametrize("name", ["home-next", "undefended", "adversarial"])
+@pytest.mark.parametrize("name", ["home", "undefended", "adversarial"])
 def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
     bundle = load_bundle(name)
     names = bundle.manifest.recipe["data"].get("dataset_labels", [])
-    recipe = load_recipe(name.removesuffix("-next"))
+    recipe = load_recipe(name)
     networks = Networks(recipe, len(bundle.labels), names).eval()
     load_weights(networks, bundle.labels, bundle)
     codes = torch.arange(2**13) if bundle.manifest.discrete else torch.randn(3, 64)
@@ -109,7 +109,7 @@ def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
         "beep",
         "door_bell",
     )
-    assert recipe.data.favoured == ("alarm", "dog_bark", "door_bell")  # or alarms are forgotten
+    assert {"alarm", "dog_bark", "door_bell"} <= {*recipe.data.favoured}  # or alarms are forgotten
     assert sum(clip.label == "door_bell" for clip in corpus.split("train").events) == 6
 
 

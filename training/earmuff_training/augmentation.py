@@ -37,7 +37,7 @@ class Synthetic(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of each class's sounds that is synthesised."""
 
     alarm: Share = 0.85
-    beep: Share = 0.5
+    beep: Share = 0.65
     siren: Share = 0.25
     door_knock: Share = 0.35
     dog_bark: Share = 0.3
@@ -89,7 +89,7 @@ class Scenes(Struct, frozen=True, forbid_unknown_fields=True):
 
     level_db: Range = (-52, -8)
     noise_db: Range = (-55, -14)
-    loud_noise_share: Share = 0.1
+    loud_noise_share: Share = 0.16
     loud_noise_db: Range = (-14, -1)
     silent_share: Share = 0.08
     second_class_share: Share = 0.35

@@ -98,7 +98,7 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     music_alarms_per_hour: Weight = 6
     background_alarms_per_hour: Weight = 20
     false_alarm_share: Share = 0.01
-    masked_share: Share = 0.18
+    masked_share: Share = 0.14
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,4 +1,4 @@
-"""From a recipe and a corpus to a bundle: check the data, fit, export, calibrate."""
+"""From a recipe and a corpus to a bundle: check the data, fit, export."""
 
 from collections import Counter
 from pathlib import Path
@@ -14,7 +14,6 @@ from earmuff_data.datasets.corpus import Corpus
 from earmuff_data.datasets.holdout import provenance
 from earmuff_data.scenes.synthesis import CADENCED
 from earmuff_evaluation.yamnet import open_yamnet
-from earmuff_training.calibration.rules import calibrate
 from earmuff_training.export import export_bundle, load_weights
 from earmuff_training.fitting.curves import write_curves
 from earmuff_training.fitting.hardware import choose_device
@@ -28,7 +27,7 @@ _FETCH = "add a dataset with --data, or download one: earmuff data fetch starter
 
 
 def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "auto") -> Bundle:
-    """Train into `folder`, or resume there. The `test` split is never read."""
+    """Train into `folder`, or resume there. It is not yet calibrated. `test` is never read."""
     training, held_out = corpus.split(*recipe.data.splits), corpus.split("val")
     _check_folder(folder)
     parent = load_bundle(recipe.network.start_from) if recipe.network.start_from else None
@@ -49,10 +48,7 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "au
     write_curves(fit(recipe, networks, source, folder, place), folder)
     learnt = provenance(training, parent)
     credits, terms = data_credits(learnt["datasets"]), data_terms(learnt["datasets"])
-    bundle = export_bundle(recipe, networks, source.labels, folder, credits, terms, learnt)
-    if bundle.manifest.discrete and held_out.speech:
-        return calibrate(bundle, held_out, recipe.calibration)
-    return bundle
+    return export_bundle(recipe, networks, source.labels, folder, credits, terms, learnt)
 
 
 def following(parent: Bundle, recipe: Recipe) -> Recipe:

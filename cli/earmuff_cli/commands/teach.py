@@ -27,9 +27,7 @@ from earmuff_cli import options
 @click.option("--last", is_flag=True, help="With --not: the running device's latest such event.")
 @click.option("--list", "listing", is_flag=True, help="Show what has been taught.")
 @click.option("--forget", metavar="NAME", help="Drop a taught class, or a class's corrections.")
-@click.option(
-    "--model", help="The bundle to start from.  [default: what --out holds, or home-next]"
-)
+@click.option("--model", help="The bundle to start from.  [default: what --out holds, or home]")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

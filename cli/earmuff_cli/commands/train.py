@@ -47,6 +47,7 @@ def command(
     from earmuff.report.summary import summary
     from earmuff_attacker.audit.protocol import FULL, QUICK
     from earmuff_attacker.audit.run import run_audit
+    from earmuff_attacker.calibration import calibrated
     from earmuff_attacker.report.files import save_audit
     from earmuff_data.datasets.corpus import load_corpus
     from earmuff_training.forgetting import old_recalls
@@ -69,8 +70,10 @@ def command(
     if dropped := [name for name in asked.data.classes if name not in recipe.data.classes]:
         click.echo(f"Left out, for lack of clips: {', '.join(dropped)}", err=True)
     click.echo(f"Classes: {', '.join(recipe.data.classes)}", err=True)
+    size = QUICK if quick_audit or plugin("encoders", recipe.network.encoder).slow else FULL
     try:
         bundle = train_bundle(recipe, corpus, out, device)
+        bundle = calibrated(bundle, corpus, recipe.calibration, size)
     except KeyboardInterrupt:
         click.echo("Stopped. Run the same command again to go on from the last epoch.", err=True)
         raise
@@ -92,8 +95,7 @@ def command(
     later = ["earmuff", "audit", "--model", str(out), *(f"--data={path}" for path in data)]
     text = f"{out}: not audited yet; run: {shlex.join(later)}"
     if not no_audit:
-        quick = quick_audit or plugin("encoders", recipe.network.encoder).slow
-        audit = run_audit(bundle, corpus, "val", QUICK if quick else FULL)
+        audit = run_audit(bundle, corpus, "val", size)
         click.echo(f"Report: {save_audit(audit, bundle.path)}", err=True)
         result |= {"passed": audit.passed, "headline": audit.headline}
         text = summary(audit)

@@ -108,6 +108,14 @@ def beeps(time: Wave, rate: int, rng: Generator) -> Wave:
     return _sounder(pitch, gate[:end], time[:end], rate, rng)
 
 
+def finished(time: Wave, rate: int, rng: Generator) -> Wave:
+    """An oven's even beeps, which begin like the evacuation signal but go on without its pause."""
+    period, count = rng.uniform(0.8, 1.2), rng.choice([4, 5, 5, 6, 7])
+    own = time[time < period * count]
+    gate = _pulses(own, period * rng.uniform(0.4, 0.62), period, count, 99)
+    return _sounder(rng.uniform(1700, 2500), gate, own, rate, rng)
+
+
 def knocks(time: Wave, rate: int, rng: Generator) -> Wave:
     """Knuckles on a door: a few quick, even blows on one set of damped modes."""
     ring = time[: rate // 4]
@@ -209,7 +217,7 @@ SYNTHESISERS: dict[str, tuple[Callable[[Wave, int, Generator], Wave], ...]] = {
         *[unbroken_pulses] * 3,
         *[building_sounder] * 3,
     ),
-    "beep": (beeps,),
+    "beep": (beeps, beeps, finished),
     "siren": (siren,),
     "door_knock": (knocks,),
     "other": (music, music, hum, clicks, static, static, static),

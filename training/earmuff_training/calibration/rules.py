@@ -1,7 +1,5 @@
 """Plays held-out recordings to a bundle, and rewrites its rules by what it heard."""
 
-from math import ceil
-
 from msgspec.structs import replace
 
 from earmuff.bundle import Bundle, save_bundle
@@ -16,13 +14,17 @@ from earmuff_training.calibration.budgets import Budget, tighten
 from earmuff_training.recipe import Calibration
 
 _MOST_SOUNDS, _MOST_UNDER_TALK = 3000, 600
-_CLASS_TRIALS, _MOST_SEEDS = 240, 16
 _CEILING_FOR_SOUNDS = 0.9  # some other sounds are too like a class for any useful threshold
 _NEVER_RAISED = "alarm"
 
 
-def calibrate(bundle: Bundle, held_out: Corpus, settings: Calibration) -> Bundle:
-    """The smoke alarm's rule stays as the recipe has it: no budget is met at its cost."""
+def calibrate(
+    bundle: Bundle, held_out: Corpus, settings: Calibration, sounds: list[Trial]
+) -> Bundle:
+    """`sounds` are the classes' own, under each of `CONDITIONS`.
+
+    The smoke alarm's rule stays as the recipe has it: no budget is met at its cost.
+    """
     labels, speech, responses = bundle.labels, held_out.speech, held_out.responses
     others = tuple(clip for clip in held_out.events if class_of(clip.label, labels) == OTHER)
     simulated = not any(response.label == "room" for response in responses)
@@ -32,18 +34,10 @@ def calibrate(bundle: Bundle, held_out: Corpus, settings: Calibration) -> Bundle
         settings,
         background_trials(bundle, Corpus(some, speech, responses), simulated_rooms=simulated),
         clip_trials(bundle, Corpus(few, speech), conditions=CONDITIONS[-1:]),
-        [trial for label in labels[1:] for trial in _class_trials(bundle, held_out, label)],
+        sounds,
     )
     named = dict(zip(labels[1:], rules[1:], strict=True))
     return save_bundle(bundle.path, replace(bundle.manifest, rules=named), {})
-
-
-def _class_trials(bundle: Bundle, held_out: Corpus, label: str) -> list[Trial]:
-    """Few clips are each played under many voices. One that holds a voice is never quiet."""
-    own = [c for c in held_out.events if class_of(c.label, bundle.labels) == label and not c.voices]
-    clips = tuple(own[:: len(own) // _CLASS_TRIALS + 1])
-    seeds = min(ceil(_CLASS_TRIALS / max(len(clips), 1)), _MOST_SEEDS)
-    return clip_trials(bundle, Corpus(clips, held_out.speech), seeds, CONDITIONS)
 
 
 def choose_rules(

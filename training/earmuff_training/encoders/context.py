@@ -1,4 +1,4 @@
-"""The encoder of `home-next`: it hears order within a second, and several seconds of context."""
+"""The encoder of `home`: it hears order within a second, and several seconds of context."""
 
 import math
 
