@@ -25,7 +25,7 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
     def hidden(clips):
         return tuple(replace(c, path=Path("gone")) if c.split == "test" else c for c in clips)
 
-    schedule = {"epochs": 2, "steps_per_epoch": 30, "learning_rate": 0.004}
+    schedule = {"epochs": 2, "steps_per_epoch": 80, "learning_rate": 0.004}
     recipe = tiny("own", schedule=schedule)
     bundle = train_bundle(recipe, Corpus(hidden(toy.events), hidden(toy.speech)), tmp_path)
     for clip in toy.split("test").events:
