@@ -63,7 +63,9 @@ def test_lambda_follows_the_thesis():
 
 
 def test_rdal_replaces_its_discriminator_by_one_that_finds_the_speech(tiny, toy):
-    recipe = tiny("rdal", method={"warmup_epochs": 0}, schedule={"steps_per_epoch": 40})
+    loud = {"scenes": {"speech_db": [20, 20], "speech_over_others_db": [20, 20]}}
+    changes = {"method": {"warmup_epochs": 0}, "schedule": {"steps_per_epoch": 40}}
+    recipe = tiny("rdal", augmentation=loud | {"mining": {"uses": 1}}, **changes)
     source, method = Mixer(recipe, toy.split("train")), plugin("methods", "rdal")(recipe)
     networks, unseen = new_networks(recipe, source), list(source.batches(1))[:10]
 
