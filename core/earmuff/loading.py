@@ -11,13 +11,14 @@ from typing import Any
 from earmuff.errors import EarmuffError
 
 
-def load_object(name: str) -> Any:
-    """From `module:name` or `FILE.py:name`. A module may be in the working directory."""
+def load_object(name: str, start: Path | None = None) -> Any:
+    """From `module:name` or `FILE.py:name`. Either may be under `start`, by default here."""
     place, _, attribute = name.rpartition(":")
     if not (place and attribute.isidentifier()):
         raise EarmuffError(f"{name}: names no function or class; write FILE.py:name or module:name")
     is_file = place.lower().endswith(".py")
-    folder = Path(place).expanduser().resolve().parent if is_file else Path.cwd()
+    start = start or Path.cwd()
+    folder = (start / Path(place).expanduser()).parent.resolve() if is_file else start
     if is_file and not (folder / Path(place).name).is_file():
         raise EarmuffError(f"{place}: no such file")
     if str(folder) not in sys.path:

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -35,9 +35,11 @@ class Outside(Bundle):
     """It has `home`'s labels, which choose the sounds that are played. It has no files."""
 
     encoder_name: str | Function = ""
+    start: Path = field(default_factory=Path.cwd)
+    """Where the name was given. A worker that is used again may have started elsewhere."""
 
     def encode(self, audio: Audio) -> Floats:
-        return _windows(self.encoder_name, audio)
+        return _windows(self.encoder_name, self.start, audio)
 
 
 def choose_model(model: Model | None, encoder: Encoder | None) -> Bundle:
@@ -53,7 +55,7 @@ def choose_model(model: Model | None, encoder: Encoder | None) -> Bundle:
         file = Path(given if _is_onnx(given) else given.rpartition(":")[0]).expanduser()
         name = Path(given).name.replace(":", "-")
     noise = np.random.default_rng(0).normal(0, 0.05, _PROBE_SECONDS * _FEATURES.sample_rate)
-    dim = _windows(given, noise.astype(np.float32)).shape[1]
+    dim = _windows(given, Path.cwd(), noise.astype(np.float32)).shape[1]
     source = name.encode() + (file.read_bytes() if file.is_file() else b"")
     manifest = Manifest(
         labels=(OTHER, *HOME_CLASSES),
@@ -68,10 +70,11 @@ def choose_model(model: Model | None, encoder: Encoder | None) -> Bundle:
     return Outside(Path(name), manifest, encoder_name=given)
 
 
-def _windows(encoder: str | Function, audio: Audio) -> Floats:
+def _windows(encoder: str | Function, start: Path, audio: Audio) -> Floats:
     """(windows, dim), with as many windows as a bundle would give."""
     with _ONE_CALL:
-        rows = np.array((encoder if callable(encoder) else _load(encoder))(audio.copy()), "f")
+        function = encoder if callable(encoder) else _load(encoder, start)
+        rows = np.array(function(audio.copy()), "f")
     rows = rows[:, None] if rows.ndim == 1 else rows
     wanted = max(-(-len(audio) // _FEATURES.hop_samples) - 1, 1)
     shaped = rows.ndim == 2 and rows.size and rows.shape[1] <= _MOST_DIMENSIONS
@@ -90,11 +93,11 @@ def _is_onnx(name: str) -> bool:
 
 
 @cache
-def _load(name: str) -> Function:
+def _load(name: str, start: Path) -> Function:
     if not _is_onnx(name):
-        return load_object(name)
+        return load_object(name, start)
     try:
-        return partial(_run_onnx, open_session(Path(name).expanduser().read_bytes()))
+        return partial(_run_onnx, open_session((start / Path(name).expanduser()).read_bytes()))
     except Exception as error:  # ONNX Runtime's errors share no narrower base class
         raise EarmuffError(f"{name}: cannot be loaded as an ONNX model: {error}") from error
 

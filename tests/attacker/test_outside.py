@@ -1,6 +1,7 @@
 """Encoders and methods from outside the package, as docs/own-encoders.md shows them."""
 
 import json
+import pickle
 import re
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from earmuff_attacker import api
 from earmuff_attacker.audit import protocol
 from earmuff_attacker.audit.run import measure_leaks
 from earmuff_cli.main import main
+from earmuff_data import outside
 from earmuff_data.datasets.corpus import load_corpus
 from earmuff_data.outside import choose_model
 from earmuff_training.recipe import load_recipe
@@ -110,6 +112,13 @@ def test_evaluate_fits_a_classifier_to_a_function(here, sounds):
     assert recall(lambda samples: np.zeros((len(samples) // 8000, 2))) == 0
     with pytest.raises(EarmuffError, match="fitted on train"):
         earmuff.evaluate(sounds, encoder="own.py:bands", split="all")
+
+
+def test_a_name_holds_in_a_process_that_works_elsewhere(here, monkeypatch):
+    sent = pickle.dumps(choose_model(None, "own.py:bands"))
+    monkeypatch.chdir(here.parent)
+    outside._load.cache_clear()
+    assert pickle.loads(sent).encode(tones.tone(700, 3)).shape == (5, 16)
 
 
 def test_an_onnx_file_is_an_encoder(here):
