@@ -1,5 +1,7 @@
 """Calibrates a new bundle on scenes like the audit's, where an attacker would compare its codes."""
 
+import numpy as np
+
 from earmuff.bundle import Bundle
 from earmuff_attacker.audit.folds import FOLDS
 from earmuff_attacker.audit.playback import Target, observe
@@ -31,12 +33,10 @@ def _sounds(bundle: Bundle, held_out: Corpus, size: Size) -> list[Trial]:
     seen = observe([target], questions, held_out, Corpus((), ()), size, _SEED)
     trials = []
     for under, over in zip(*(seen[0, topic] for topic in _TOPICS), strict=True):
-        mark, speakers = under.mark, ("", under.mark.speaker, over.mark.speaker)
-        versions = zip(CONDITIONS, speakers, (*under.codes, over.codes[1]), strict=True)
-        for condition, speaker, scores in versions:
-            case, own = (
-                Case(condition, mark.known, mark.recording, "", speaker),
-                scores[mark.stretch],
-            )
-            trials.append(Trial(case, own, own[:, :0] > 0, {}))
+        mark = under.mark  # both levels are of one sound and one speaker
+        for condition, scores in zip(CONDITIONS, (*under.codes, over.codes[1]), strict=True):
+            speaker = "" if condition == CONDITIONS[0] else mark.speaker
+            case = Case(condition, mark.known, mark.recording, "", speaker)
+            own = scores[mark.stretch]
+            trials.append(Trial(case, own, np.zeros((len(own), 0), bool), {}))
     return trials

@@ -53,7 +53,8 @@ class Fitted(_Raw):
         inputs = [t.scores[[0, round(t.case.moment / HOP_SECONDS) - 1]] for t in trials]
         truth = np.ravel([[0, labels.index(trial.case.label)] for trial in trials])
         counts = np.bincount(truth)
-        weights = {c: counts[0] / counts[c] / (len({*truth}) - 1 if c else 1) for c in {*truth}}
+        classes = np.flatnonzero(counts)[1:].tolist()
+        weights = {0: 1} | {c: counts[0] / counts[c] / len(classes) for c in classes}
         learner = LogisticRegression(C=0.1, max_iter=1000, class_weight=weights)
         self._head = make_pipeline(StandardScaler(), learner).fit(np.concatenate(inputs), truth)
 
