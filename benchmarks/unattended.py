@@ -28,7 +28,7 @@ Start = Callable[..., Process]
 RATE = 16000
 RAW = ("--file", "-", "--raw", f"s16le:{RATE}")
 PULSE_THREAD = "threaded-ml"
-ONSETS = 2 + 5.05 * np.arange(10)  # so that they fall at every tenth of a hop
+ONSETS = 2 + 11.1 * np.arange(5)  # too far apart to join, and at every fifth of a hop
 figures: list[dict[str, str]] = []
 
 

@@ -37,8 +37,8 @@ def now() -> float:
     return time.monotonic()
 
 
-def next_tick(after: float) -> float:
-    return math.ceil(after / TICK_SECONDS) * TICK_SECONDS
+def next_tick(after: float, seconds: float = TICK_SECONDS) -> float:
+    return math.ceil(after / seconds) * seconds
 
 
 def boot_tag() -> int:

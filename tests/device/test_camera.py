@@ -102,30 +102,30 @@ def test_one_source_that_fails_leaves_the_others_running(tmp_path, device, share
 @given(st.lists(st.integers(0, 3000), max_size=40))
 def test_however_audio_comes_all_of_it_is_played_in_order_and_no_delay_stays(arrivals):
     buffer, played, count = JitterBuffer(400), [], 0
-    for size in [*arrivals, *[100] * (sum(arrivals) // 50 + 30)]:
+    for size in [*arrivals, *[200] * (sum(arrivals) // 100 + 30)]:
         buffer.put(np.arange(count + 1, count + size + 1, dtype="f4"))
         count += size
         played.append(buffer.take())
     sound = np.trim_zeros(np.concatenate(played))
-    assert {len(block) for block in played} <= {100, 150}
+    assert {len(block) for block in played} <= {200, 400}
     assert sound[sound > 0].tolist() == list(range(1, count - round(buffer.seconds * 400) + 1))
-    assert buffer.seconds <= 0.75
+    assert buffer.seconds <= 0.9
 
 
 @given(st.lists(st.booleans(), max_size=200))
 def test_the_beat_is_the_same_whenever_the_camera_sends(talking):
     buffer = JitterBuffer(400)
     for sends in talking:
-        buffer.put(np.ones(100 * sends, "f4"))
-        assert len(buffer.take()) == 100
+        buffer.put(np.ones(200 * sends, "f4"))
+        assert len(buffer.take()) == 200
 
 
-@given(st.floats(0, 0.25), st.lists(st.floats(0, 0.14), min_size=50, max_size=50))
+@given(st.floats(0, 0.5), st.lists(st.floats(0, 0.14), min_size=50, max_size=50))
 def test_jitter_cuts_no_hole_in_a_sound(phase, delays):
     """Blocks of 0.1 s, against ticks at any phase."""
     buffer, played = JitterBuffer(400), []
     arrivals = np.maximum.accumulate(np.arange(50) / 10 + delays)
-    for count in np.diff(np.searchsorted(arrivals, phase + np.arange(30) / 4), prepend=0):
+    for count in np.diff(np.searchsorted(arrivals, phase + np.arange(15) / 2), prepend=0):
         buffer.put(np.ones(40 * count, "f4"))
         played.append(buffer.take())
     assert np.trim_zeros(np.concatenate(played)).all()

@@ -1,7 +1,8 @@
 """A camera's sound over RTSP or HTTP, played on this machine's clock.
 
 Some cameras send nothing while the room is quiet. If the device waited for them, its messages
-would show when someone speaks. So audio is handed on at a fixed beat, and zeros fill the gaps.
+would show when someone speaks. So audio is handed on on a fixed tick, and zeros fill the gaps.
+A tick is a hop, and all cameras share it: waking a processor costs more than the work does.
 """
 
 import logging
@@ -10,6 +11,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from itertools import cycle
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -17,7 +19,8 @@ import numpy as np
 from earmuff.arrays import Audio
 from earmuff.audio.files import mono_blocks
 from earmuff.errors import EarmuffError
-from earmuff_device.clocks import TICK_SECONDS, next_tick, now
+from earmuff.pipeline.features import HOP_SECONDS
+from earmuff_device.clocks import next_tick, now
 from earmuff_device.sources.reader import Block, Blocks
 from earmuff_device.tasks import Task
 
@@ -36,10 +39,10 @@ _OPTIONS = {
 }
 _OPEN_SECONDS = 10.0
 _RETRY_SECONDS, _DENIED_SECONDS = 1.0, 30.0  # cameras lock out those who keep guessing
-_CAUGHT_UP_SECONDS, _EARLY_SECONDS = 0.003, 0.04
+_CAUGHT_UP_SECONDS, _EARLY_SECONDS, _TURN_SECONDS = 0.003, 0.04, 0.002
 _MOST_SECONDS = 20.0
-_SPARE_SECONDS = 0.75
-_REVIEW_TICKS = 20
+_IN_HAND_SECONDS, _SPARE_SECONDS = 0.25, 0.9
+_REVIEW_TICKS = 10
 _ASLEEP_SECONDS = 3.0
 
 
@@ -61,7 +64,7 @@ class JitterBuffer:
     """One thread puts audio as it comes, and another takes a tick's worth on each tick."""
 
     def __init__(self, sample_rate: int) -> None:
-        self._rate, self._tick = sample_rate, round(sample_rate * TICK_SECONDS)
+        self._rate, self._tick = sample_rate, round(sample_rate * HOP_SECONDS)
         self._pieces: deque[Audio] = deque()
         self._held = np.zeros(0, np.float32)
         self._playing = False
@@ -79,14 +82,15 @@ class JitterBuffer:
         self.heard_at = now()
 
     def take(self) -> Audio:
-        """After a gap, a tick is kept in hand. What a slow network heaped up goes faster."""
+        """After a gap, some is kept in hand. What a slow network heaped up goes faster."""
         fresh = [self._pieces.popleft() for _ in range(len(self._pieces))]
         held = np.concatenate([self._held, *fresh])
-        if not self._playing and 0 < len(held) < 2 * self._tick:
-            self._taken -= 2 * self._tick - len(held)
-            held = np.pad(held, (2 * self._tick - len(held), 0))
+        start = self._tick + round(_IN_HAND_SECONDS * self._rate)
+        if not self._playing and 0 < len(held) < start:
+            self._taken -= start - len(held)
+            held = np.pad(held, (start - len(held), 0))
         behind = min(self._spare) > _SPARE_SECONDS * self._rate
-        wanted = self._tick * 3 // 2 if behind else self._tick
+        wanted = self._tick * 2 if behind else self._tick
         audio, self._held = np.split(held, [wanted])
         self._playing = len(audio) == wanted
         self._taken += len(audio)
@@ -96,17 +100,22 @@ class JitterBuffer:
 
 class _Naps:
     """Waking for each packet costs more than decoding it. So a receiver that has caught up sleeps
-    until just before the next tick, but never for longer than the audio that it has just read.
+    until just before the next tick, but in all for no longer than the audio that it has read.
+
+    Receivers wake in turn, since those that read at once pass Python's lock to and fro.
     """
+
+    _turns = cycle(range(8))
 
     def __init__(self) -> None:
         self._asked, self._read = now(), 0.0
+        self._early = _EARLY_SECONDS + next(self._turns) * _TURN_SECONDS
 
     def after_frame(self, seconds: float) -> None:
-        self._read += seconds
+        self._read = min(self._read + seconds, 2 * HOP_SECONDS)
         if (came := now()) - self._asked > _CAUGHT_UP_SECONDS:
-            time.sleep(min(self._read, -(came + _EARLY_SECONDS) % TICK_SECONDS))
-            self._read = 0
+            time.sleep(nap := min(self._read, -(came + self._early) % HOP_SECONDS))
+            self._read -= nap
         self._asked = now()
 
 
@@ -122,24 +131,24 @@ def camera_blocks(url: str, sample_rate: int, channel: int | None, stop: threadi
             opened = decode_stream(stream, _Naps().after_frame)
             for audio in mono_blocks(opened, sample_rate, channel):
                 buffer.put(audio)
-                while buffer.seconds > _MOST_SECONDS and not stop.wait(TICK_SECONDS):
+                while buffer.seconds > _MOST_SECONDS and not stop.wait(HOP_SECONDS):
                     pass
                 if stop.is_set():
                     return
 
     played, gap, reported = False, False, ""
     while not stop.is_set():
-        buffer, due = JitterBuffer(sample_rate), next_tick(now())
+        buffer, due = JitterBuffer(sample_rate), next_tick(now(), HOP_SECONDS)
         receiving = Task(receive)
         while (buffer.seconds or not receiving.done) and not stop.wait(due - now()):
             if now() - due > _ASLEEP_SECONDS:
-                due, gap = next_tick(now()) - TICK_SECONDS, played
+                due, gap = next_tick(now(), HOP_SECONDS) - HOP_SECONDS, played
             if buffer.seconds or now() - buffer.heard_at < FILL_SECONDS:
                 yield Block(buffer.take(), due, gap)
                 played, gap, reported = True, False, ""
             else:
                 gap = played
-            due += TICK_SECONDS
+            due += HOP_SECONDS
         error, gap = receiving.error, played
         if isinstance(error, av.ExitError):
             problem = "sends nothing; check its network, and turn off its silence suppression"

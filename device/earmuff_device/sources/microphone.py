@@ -10,6 +10,7 @@ from typing import Any
 from earmuff.arrays import Floats
 from earmuff.audio.channels import MonoStream
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_device.clocks import now
 from earmuff_device.sources.microphone_names import Microphone, as_listed
 from earmuff_device.sources.portaudio import LOCK, OPEN, look_again, portaudio
@@ -17,11 +18,11 @@ from earmuff_device.sources.reader import Block, Blocks
 
 log = logging.getLogger(__name__)
 
-_BLOCK_SECONDS = 0.25  # waking costs more than the work does
+_BLOCK_SECONDS = HOP_SECONDS  # waking costs more than the work does
 # The first block is cut to what the resampler holds back. Each hop then ends just inside a block,
 # where it would otherwise wait a whole block for its last samples.
 _FIRST_BLOCK_SECONDS = 0.06
-_QUEUE_BLOCKS = 20
+_QUEUE_BLOCKS = 10
 _SILENT_SECONDS, _RETRY_SECONDS = 2.0, 1.0
 
 
