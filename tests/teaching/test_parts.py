@@ -45,7 +45,7 @@ def test_heads_give_the_same_however_a_stream_is_cut_and_leave_other_classes(cut
     taught = [
         (Lesson(label="bell", takes=1), Head(rng.standard_normal((32, 3), "f"), np.float32(0))),
         (
-            Lesson(label="dog", correction=True, takes=1),
+            Lesson(label="dog", correction=True, ordered=False, takes=1),
             Head(rng.standard_normal((8, 1), "f"), np.float32(-1)),
         ),
     ]
@@ -59,7 +59,10 @@ def test_heads_give_the_same_however_a_stream_is_cut_and_leave_other_classes(cut
 @pytest.mark.parametrize("rhythm", [[1], [1, 1, 1] + [0] * 9])
 def test_no_correction_silences_an_alarm_that_rings_on(rhythm):
     scores = np.outer(np.resize(rhythm, 240), [0, 1, 1]).astype("f")
-    taught = [(Lesson(label=label, correction=True, takes=1), ALWAYS) for label in LABELS[1:3]]
+    taught = [
+        (Lesson(label=label, correction=True, ordered=False, takes=1), ALWAYS)
+        for label in LABELS[1:3]
+    ]
     _, dog, alarm = Heads(LABELS[:3], taught).push(scores, np.ones((240, 8), "f")).T
     assert not dog.any()
     assert ALARM_PATIENCE_WINDOWS <= (scores[:, 2] - alarm).sum() < ALARM_PATIENCE_WINDOWS + 3

@@ -26,11 +26,13 @@ class Lesson(Struct, frozen=True, kw_only=True):
     """A new class, or with `correction` a sound that no longer raises a class.
 
     The shares are of variations of its takes: those that it works on, and for a new class those
-    that it still works on under speech as loud.
+    that it still works on under speech as loud. Its head reads windows `in_order`, or if it is not
+    `ordered` each window's `unit` vector.
     """
 
     label: str
     correction: bool = False
+    ordered: bool = True
     takes: int
     works: Annotated[float, Meta(ge=0, le=1)] = 0
     works_in_talk: Annotated[float, Meta(ge=0, le=1)] | None = None
@@ -47,10 +49,7 @@ class Projection(NamedTuple):
 
 
 class Head(NamedTuple):
-    """(windows, inputs) -> (windows,) of logits: the best of several linear matches.
-
-    A new class reads windows `in_order`, and a correction each window's `unit` vector.
-    """
+    """(windows, inputs) -> (windows,) of logits: the best of several linear matches."""
 
     templates: Floats
     bias: Floats
@@ -102,7 +101,7 @@ class Heads:
         ordered, self._past = in_order(vectors, past), np.concatenate([past, vectors])[-REACH:]
         for lesson, head in self._taught:
             if lesson.correction:
-                matches[lesson.label] |= head(unit(vectors)) >= 0
+                matches[lesson.label] |= head(ordered if lesson.ordered else unit(vectors)) >= 0
             else:
                 scores[:, self._labels.index(lesson.label)] = sigmoid(head(ordered))
         for label, hold in self._holds.items():

@@ -1,14 +1,14 @@
 """`teach --not`: one sound stops raising a class, and the class's true sounds still do."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from earmuff.arrays import Floats
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.heads import ALARM, ALARM_PATIENCE_WINDOWS, Lesson, unit
+from earmuff.pipeline.heads import ALARM, ALARM_PATIENCE_WINDOWS, Lesson, in_order, unit
 from earmuff_training.teaching.bank import Passage
 from earmuff_training.teaching.course import Course, Learnt
 from earmuff_training.teaching.fitting import fit_correction
@@ -19,13 +19,13 @@ MOST_CORRECTIONS = 64
 
 _SECONDS, _IMAGINED, _ROOM_SPREAD = 900, 90, 0.6
 _IMAGINED_CAUTION = 0.3
-_LEAST_SOUNDS, _LOSS, _WANTED, _LEAST_WORKS = 10, 0.015, 0.95, 0.7
+_LEAST_SOUNDS, _LOSS, _WANTED, _LEAST_WORKS = 10, 0.007, 0.85, 0.7
 _THRESHOLDS = np.arange(-40, 80, 0.25).tolist()
 
 
 def from_takes(course: Course, label: str, takes: Sequence[Take]) -> Course:
     varied = variations(takes, course.base, course.bank.stock, _SECONDS, seed=0)
-    return _correct(course, label, course.bank.of_variations(varied), len(takes), 1)
+    return _correct(course, label, course.bank.of_variations(varied), len(takes), True)
 
 
 def from_event(course: Course, label: str, scores: Floats, hidden: Floats) -> Course:
@@ -41,15 +41,18 @@ def from_event(course: Course, label: str, scores: Floats, hidden: Floats) -> Co
         noise = rng.normal(size=vectors.shape) + rng.normal(size=vectors.shape[1])
         moved = vectors * rng.uniform(0.6, 1) + _ROOM_SPREAD * noise
         imagined.append(Passage("", "", built_in, moved.astype(np.float32)))
-    return _correct(course, label, imagined, 1, _IMAGINED_CAUTION)
+    return _correct(course, label, imagined, 1, False)
 
 
 def _correct(
-    course: Course, label: str, varied: Sequence[Passage], takes: int, caution: float
+    course: Course, label: str, varied: Sequence[Passage], takes: int, recorded: bool
 ) -> Course:
-    """The threshold is the lowest that keeps the true sounds, raised by the share `caution` of the
-    way to the highest that stops this one.
+    """The threshold is the highest that stops this sound, or higher if the true ones need that.
+
+    Imagined rooms blur a sound's course too little, so without a `recorded` one each window is
+    matched alone, and the threshold stays near the lowest that keeps the true sounds.
     """
+    read, caution = (in_order, 1) if recorded else (unit, _IMAGINED_CAUTION)
     if sum(one.lesson.correction for one in course.learnt) >= MOST_CORRECTIONS:
         raise EarmuffError(f"a model has at most {MOST_CORRECTIONS} corrections; --forget some")
     checks, to_fit = varied[::3], [one for number, one in enumerate(varied) if number % 3]
@@ -67,10 +70,12 @@ def _correct(
             f"refused: the bank has only {len(true)} sounds that raise {label}, too few to show"
             f" that it would still be heard; try --sensitivity {label}=low"
         )
-    talk = np.concatenate([passage.vectors for passage in course.bank.of("talk", "fit")])[::8]
-    own, theirs = (_active(course, label, p) for p in (to_fit, course.sounds_of(label, "fit")))
-    head = fit_correction(own, theirs, unit(talk), np.random.default_rng(0))
-    lesson = Lesson(label=label, correction=True, takes=takes)
+    talk = np.concatenate([read(one.vectors) for one in course.bank.of("talk", "fit")])[::8]
+    own, theirs = (
+        _active(course, label, p, read) for p in (to_fit, course.sounds_of(label, "fit"))
+    )
+    head = fit_correction(own, theirs, talk, np.random.default_rng(0))
+    lesson = Lesson(label=label, correction=True, ordered=recorded, takes=takes)
 
     def stopped(passages: Sequence[Passage], threshold: float) -> float:
         corrected = course.adding(Learnt(lesson, head.over(threshold)))
@@ -82,7 +87,9 @@ def _correct(
         min(safe + round(caution * max(enough - safe, 0)), len(_THRESHOLDS) - 1)
     ]
     if label == ALARM:
-        matched = (head.over(threshold)(_active(course, label, [one])).max() >= 0 for one in true)
+        matched = (
+            head.over(threshold)(_active(course, label, [one], read)).max() >= 0 for one in true
+        )
         if enough < safe or any(matched):
             raise EarmuffError(
                 "refused: that sound is too like a real smoke alarm, which is never unlearnt; it"
@@ -100,10 +107,12 @@ def _heard(course: Course, label: str, passages: Sequence[Passage]) -> list[Pass
     return [one for one, hit in zip(passages, course.raises(label, passages), strict=True) if hit]
 
 
-def _active(course: Course, label: str, passages: Sequence[Passage]) -> Floats:
+def _active(
+    course: Course, label: str, passages: Sequence[Passage], read: Callable[[Floats], Floats]
+) -> Floats:
     """The windows in which the class would stay on."""
     column, least = (
         course.manifest.labels.index(label),
         course.manifest.rule(label).levels(False)[0],
     )
-    return unit(np.concatenate([p.vectors[course.scores(p)[:, column] >= least] for p in passages]))
+    return np.concatenate([read(p.vectors)[course.scores(p)[:, column] >= least] for p in passages])
