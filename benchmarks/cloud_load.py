@@ -37,7 +37,7 @@ END_STREAM = ACK = 1
 END_HEADERS = 4
 SLOTS = 100
 WARM_UP_HOPS = 6
-EVENT_WINDOWS, REST_WINDOWS, MEAN_GAP_WINDOWS = 6, 14, 100
+EVENT_WINDOWS, REST_WINDOWS, MEAN_GAP_WINDOWS = 6, 20, 100
 
 
 def frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
@@ -82,11 +82,11 @@ class Device(asyncio.Protocol):
         """The window is stamped with when it was due, so a late generator counts against us."""
         rested = self.sent >= self.event_at + EVENT_WINDOWS + REST_WINDOWS
         if rested and self.random.random() < 1 / MEAN_GAP_WINDOWS:
-            self.event_at, self.code = self.sent, self.random.randrange(1, self.classes)
+            self.event_at, self.code = self.sent, 1 << self.random.randrange(self.classes - 1)
             self.events += 1
         window = self.window
         window.index, window.start_us = self.sent, round((due - WINDOW_SECONDS) * 1e6)
-        window.code = bytes([self.code if self.sent < self.event_at + EVENT_WINDOWS else 0])
+        window.code = struct.pack("<I", self.code * (self.sent < self.event_at + EVENT_WINDOWS))
         message = window.SerializeToString()
         self.write(frame(DATA, 0, 1, struct.pack(">BI", 0, len(message)) + message))
         self.sent += 1
@@ -139,9 +139,9 @@ async def play(devices: list[Device], started: dict, authority: bytes, seconds: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--devices", type=int, default=3000, help="at most 10,000")
+    parser.add_argument("--devices", type=int, default=5000, help="at most 10,000")
     parser.add_argument("--seconds", type=int, default=30, help="at most 300")
-    parser.add_argument("--model", default="home", help="a discrete bundle")
+    parser.add_argument("--model", default="home", help="a bundle that sends sets of classes")
     parser.add_argument("--database", help="the URL of an empty PostgreSQL database")
     options = parser.parse_args()
     if not (0 < options.devices <= 10_000 and 0 < options.seconds <= 300):

@@ -1,4 +1,4 @@
-"""The live path, the file commands and the Python API, each as a ratio to the baseline."""
+"""The live path, the file commands and the Python API, each as a ratio to YAMNet on one core."""
 
 import argparse
 import os
@@ -6,19 +6,27 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import timeit
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
 
+import av
 import numpy as np
+import soxr
 
+import earmuff
+from earmuff.embedder import Embedder
 from earmuff.text.tables import table
+from earmuff_evaluation.yamnet import yamnet_scores
 from earmuff_experiments import synthetic
 from earmuff_experiments.processes import Process
 
-RATE, HOUR = synthetic.SAMPLE_RATE, 3600
+RATE, SECONDS, HOUR, CLIPS = synthetic.SAMPLE_RATE, synthetic.SECONDS, 3600, 2000
 # A child's peak memory counts its parent's, so a bare interpreter starts each command.
 MEASURE = """
 import os, sys, time
@@ -26,112 +34,140 @@ start, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_W
 pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
 _, status, used = os.wait4(pid, 0)
 megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, megabytes)
+print(time.perf_counter() - start, megabytes)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-@dataclass(frozen=True)
-class Timing:
-    name: str
-    windows: int
-    target: str
-    seconds: float
-    cpu_seconds: float
-    megabytes: float | None = None
-
-    def cells(self, baseline: "Timing") -> dict[str, str]:
-        times = {"time": self.seconds, "CPU": self.cpu_seconds}
-        ratio = baseline.seconds * self.windows / self.seconds
-        return {
-            "work": self.name,
-            **{k: f"{s:.2f} s" if s >= 0.1 else f"{s * 1000:.3f} ms" for k, s in times.items()},
-            "memory": f"{self.megabytes:.0f} MB" if self.megabytes else "",
-            "ratio": f"{ratio:.1f}x" if ratio else "",
-            "target": self.target,
-        }
+WHERE = (
+    "It needs YAMNet: give --yamnet, or set EARMUFF_YAMNET to the path of"
+    " yamnet_audio_classifier_with_metadata.tflite, from github.com/tensorflow/tflite-support"
+)
+CODECS = {"flac": "flac", "mp3": "libmp3lame", "m4a": "aac"}
 
 
-def process(name: str, windows: int, target: str, runs: int, *arguments: object) -> Timing:
-    """The median run of a whole `earmuff` process."""
-    measure = sys.executable, "-S", "-c", MEASURE
-    outputs = [Process(*arguments, before=measure).result() for _ in range(runs)]
-    results = [tuple(map(float, output.split())) for output in outputs]
-    return Timing(name, windows, target, *statistics.median_low(results))
-
-
-def call(name: str, windows: int, target: str, work: Callable[[], object], each: int = 1) -> Timing:
+def call(work: Callable[[], object], each: int = 1) -> float:
     """The median of five runs of `each` calls, after one call to warm up."""
     work()
-    results = []
-    for _ in range(5):
-        wall, cpu = time.perf_counter(), time.process_time()
-        for _ in range(each):
-            work()
-        results.append(((time.perf_counter() - wall) / each, (time.process_time() - cpu) / each))
-    return Timing(name, windows, target, *statistics.median_low(results))
+    return statistics.median(timeit.repeat(work, number=each, repeat=5)) / each
 
 
-def in_process(model: str, scene: np.ndarray) -> Iterator[Timing]:
-    from _baseline import SAMPLE_RATE, thesis_pipeline
-
-    import earmuff
-    from earmuff.embedder import Embedder
-
-    thesis, second = thesis_pipeline(), scene[:SAMPLE_RATE]
-    yield call("baseline, one window", 1, "", lambda: thesis(second), each=40)
-    bundle = earmuff.load_bundle(model)
-    embedder, hop = Embedder(bundle), bundle.manifest.features.hop_samples
-    hops = iter(np.resize(scene, (5001, hop)))
-    yield call("live path, one window", 1, "25x", lambda: embedder.push(next(hops)), each=1000)
-    clip, long = scene[: 5 * RATE], np.tile(scene, 10)
-    for name, audio, each in (("5 s", clip, 50), ("5 min", long, 1)):
-        windows = 2 * len(audio) // RATE - 1
-
-        def classify(audio: np.ndarray = audio) -> object:
-            return earmuff.classify(audio, RATE, model=bundle)
-
-        yield call(f"earmuff.classify, {name}", windows, "", classify, each)
-    yield call("earmuff.degrade, 5 min", 0, "", lambda: earmuff.degrade(long, RATE))
+def process(*arguments: object, runs: int = 1) -> tuple[float, float]:
+    """The seconds and megabytes of the median run of a whole `earmuff` process."""
+    measure = sys.executable, "-S", "-c", MEASURE
+    outputs = [Process(*arguments, before=measure).result() for _ in range(runs)]
+    return statistics.median_low([tuple(map(float, output.split())) for output in outputs])
 
 
-def processes(model: str, scene: np.ndarray, folder: Path, quick: bool) -> Iterator[Timing]:
-    import soundfile
-    import soxr
+class Bench:
+    """YAMNet is timed anew after each row, so that both meet the machine in the same state."""
 
-    classify, repeats = ("classify", "--json", "--model", model), HOUR // synthetic.SECONDS
-    yield process("earmuff --help", 0, "0.2 s", 5, "--help")
-    (folder / "clips").mkdir()
-    for index in range(1000):
-        start = index * (len(scene) - 5 * RATE) // 1000
-        clip = synthetic.write_wav(folder / f"clips/{index}.wav", scene[start : start + 5 * RATE])
-    yield process("classify, one 5 s clip", 9, "0.4 s", 5, *classify, clip)
-    yield process("classify, 1,000 clips of 5 s", 9000, "5 s", 1, *classify, clip.parent)
-    hour = synthetic.write_wav(folder / "hour.wav", scene, repeats)
-    yield process("classify, 1 h", 2 * HOUR, "4 s", 1, *classify, hour)
-    if quick:
-        return
-    yield process("classify --windows, 1 h", 2 * HOUR, "", 1, *classify, "--windows", hour)
-    yield process("embed, 1 h", 2 * HOUR, "", 1, "embed", *classify[1:], hour)
-    yield process("degrade, 1 h", 0, "", 1, "degrade", "--preset=full", hour, folder / "out.wav")
-    stereo, flac = np.outer(soxr.resample(scene, RATE, 44100), [1, 0.5]), folder / "stereo.flac"
-    soundfile.write(flac, np.tile(stereo, (20, 1)), 44100)
-    yield process("classify, 10 min of stereo FLAC", 1200, "", 1, *classify, flac)
-    ten = synthetic.write_wav(hour, scene, 10 * repeats)
-    yield process("classify, 10 h", 20 * HOUR, "40 s", 1, *classify, ten)
+    def __init__(self, model: str, yamnet: Path) -> None:
+        self.model, self.yamnet, self.rows = model, yamnet, []
+        self.scene = synthetic.scene().astype(np.float32)
+        self.classify = "classify", "--json", "--model", model
+
+    def peer(self) -> float:
+        """Its seconds for one window, with the audio in memory and the model loaded."""
+        return call(lambda: yamnet_scores(self.yamnet, self.scene, RATE, 0.5)) / (2 * SECONDS - 1)
+
+    def report(self, work: str, windows: int, seconds: float, megabytes=0.0, note="") -> None:
+        row = {
+            "work": work,
+            "time": f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1e3:.2f} ms",
+        }
+        row["times YAMNet's speed"] = f"{self.peer() * windows / seconds:.1f}" if windows else ""
+        self.rows.append(row | {"memory": f"{megabytes:.0f} MB" if megabytes else "", "note": note})
+
+    def in_process(self) -> None:
+        self.report("YAMNet, one window", 0, self.peer())
+        bundle = earmuff.load_bundle(self.model)
+        embedder, hops = Embedder(bundle), cycle(self.scene.reshape(-1, RATE // 2))
+        self.report("live path, one window", 1, call(lambda: embedder.push(next(hops)), 600))
+        clip, long = self.scene[: 5 * RATE], np.tile(self.scene, 10)
+        for name, audio, each in (("5 s", clip, 50), ("5 min", long, 1)):
+            seconds = call(partial(earmuff.classify, audio, RATE, model=bundle), each)
+            self.report(f"earmuff.classify, {name}", 2 * len(audio) // RATE - 1, seconds)
+        self.report("earmuff.degrade, 5 min", 0, call(lambda: earmuff.degrade(long, RATE)))
+
+    def long_files(self, folder: Path) -> None:
+        hour = synthetic.write_wav(folder / "hour.wav", self.scene, HOUR // SECONDS)
+        seconds, megabytes = process(*self.classify, hour, runs=3)
+        self.report("classify, 1 h", 2 * HOUR, seconds, megabytes)
+        self.report(
+            "classify --windows, 1 h", 2 * HOUR, *process(*self.classify, "--windows", hour)
+        )
+        self.report("embed, 1 h", 2 * HOUR, *process("embed", *self.classify[1:], hour))
+        self.report(
+            "degrade, 1 h", 0, *process("degrade", "--preset=full", hour, folder / "out.wav")
+        )
+        short = synthetic.write_wav(folder / "short.wav", self.scene, 20)
+        model = process(*self.classify, short, runs=3)[0]
+        for suffix, codec in CODECS.items():
+            file = encode(np.tile(self.scene, 20), folder / f"stereo.{suffix}", codec)
+            took, megabytes = process(*self.classify, file, runs=3)
+            note = f"{took / (decoding(file) + model):.2f} times decoding and resampling plus WAV"
+            self.report(f"classify, 10 min of stereo {suffix}", 1200, took, megabytes, note)
+        ten = synthetic.write_wav(hour, self.scene, 10 * HOUR // SECONDS)
+        self.report("classify, 10 h", 20 * HOUR, *process(*self.classify, ten))
+
+    def short_files(self, folder: Path, cores: list[int]) -> None:
+        self.report("earmuff --help", 0, *process("--help", runs=5))
+        (folder / "clips").mkdir()
+        for index in range(CLIPS):
+            start = index * (len(self.scene) - 5 * RATE) // CLIPS
+            clip = synthetic.write_wav(
+                folder / f"clips/{index}.wav", self.scene[start:][: 5 * RATE]
+            )
+        self.report("classify, one clip of 5 s", 9, *process(*self.classify, clip, runs=5))
+        one = process(*self.classify, clip.parent, runs=3)
+        self.report(f"classify, {CLIPS:,} clips", 9 * CLIPS, *one)
+        if len(cores) > 1:
+            os.sched_setaffinity(0, cores[:2])
+            two = process(*self.classify, clip.parent, runs=3)[0]
+            os.sched_setaffinity(0, cores[:1])
+            self.report("the same on two cores", 0, two, note=f"{one[0] / two:.2f} times one core")
+
+
+def encode(audio: np.ndarray, path: Path, codec: str) -> Path:
+    """As 44.1 kHz stereo."""
+    stereo = np.outer([1, 0.5], soxr.resample(audio, RATE, 44100)).astype(np.float32)
+    frame = av.AudioFrame.from_ndarray(stereo, "fltp", "stereo")
+    frame.sample_rate = 44100
+    with av.open(path, "w") as file:
+        track = file.add_stream(codec, 44100, layout="stereo")
+        file.mux([*track.encode(frame), *track.encode(None)])
+    return path
+
+
+def decoding(path: Path) -> float:
+    """What FFmpeg's decoder and soxr take alone, in seconds."""
+    began = time.perf_counter()
+    with av.open(path) as file:
+        samples = sum(frame.samples for frame in file.decode(audio=0))
+    decoded, audio = time.perf_counter() - began, np.ones(samples, np.float32)
+    return decoded + timeit.timeit(lambda: soxr.resample(audio, 44100, RATE), number=1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="home")
-    parser.add_argument("--quick", action="store_true", help="leave out the longest inputs")
-    arguments = parser.parse_args()
-    scene = synthetic.scene().astype(np.float32)
-    baseline, *rows = in_process(arguments.model, scene)
+    parser.add_argument("--yamnet", type=Path, default=os.environ.get("EARMUFF_YAMNET"))
+    parser.add_argument("--only", choices=["calls", "long", "short"], nargs="+")
+    given = parser.parse_args()
+    if not given.yamnet:
+        return print(f"Skipped. {WHERE}")
+    bench, cores = Bench(given.model, given.yamnet), sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[:1])  # the commands inherit it
     with tempfile.TemporaryDirectory() as folder:
-        rows += processes(arguments.model, scene, Path(folder), arguments.quick)
-    print(table([row.cells(baseline) for row in (baseline, *rows)]))
-    print("ratio: the baseline's time for as many windows, over this time")
+        parts = {
+            "calls": bench.in_process,
+            "long": lambda: bench.long_files(Path(folder)),
+            "short": lambda: bench.short_files(Path(folder), cores),
+        }
+        for part in given.only or parts:
+            parts[part]()
+    print(table(bench.rows))
 
 
 if __name__ == "__main__":

@@ -73,6 +73,9 @@ files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
 channel = click.option(
     "--channel", type=click.IntRange(1), help="Use only this channel, from 1.  [default: the mix]"
 )
+jobs = click.option(
+    "--jobs", type=click.IntRange(1), help="Files to work on at once.  [default: one for each core]"
+)
 raw = click.option(
     "--raw",
     metavar="ENCODING:RATE[:CHANNELS]",

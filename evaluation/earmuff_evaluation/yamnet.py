@@ -54,7 +54,7 @@ def yamnet_scores(path: Path, audio: Audio, sample_rate: int, hop_seconds: float
     """(windows, SCORES), for the second from the start of each hop but the last."""
     model, hop = open_yamnet(path), round(hop_seconds * _RATE)
     source, sink = model.get_input_details()[0], model.get_output_details()[0]
-    audio = soxr.resample(audio, sample_rate, _RATE)
+    audio = audio if sample_rate == _RATE else soxr.resample(audio, sample_rate, _RATE)
     scores = np.zeros((max(-(-len(audio) // hop) - 1, 1), SCORES), np.float32)
     audio = np.pad(audio, (0, _SAMPLES))
     for window, row in enumerate(scores):

@@ -45,6 +45,16 @@ def test_each_bad_file_gets_one_line_and_the_rest_are_read(run, bundle, recordin
     assert {row["file"] for row in result.rows} == {str(bad[2]), str(recording)}
 
 
+@pytest.mark.parametrize("command", [["classify"], ["classify", "--explain"], ["embed", "--json"]])
+def test_several_cores_print_what_one_does(run, bundle, recording, command):
+    bad = recording.with_name("cut.wav")
+    bad.write_bytes(recording.read_bytes()[:60000])
+    words = *command, *[recording, bad] * 3, "--model", bundle.path, "--seed", 1
+    one, three = (run(*words, "--jobs", jobs) for jobs in (1, 3))
+    assert one.stdout and one.stderr.count("cut.wav") >= 3
+    assert (three.exit_code, three.stdout, three.stderr) == (1, one.stdout, one.stderr)
+
+
 def test_a_wrong_bundle_gets_one_line(run, recording):
     result = run("classify", recording, "--model", recording.parent)
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)

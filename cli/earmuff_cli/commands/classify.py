@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 @options.sensitivity
 @options.channel
 @options.raw
+@options.jobs
 @options.as_json
 def command(
     files: tuple[str, ...],
@@ -33,38 +35,46 @@ def command(
     sensitivity: tuple[str, ...],
     channel: int | None,
     raw: str | None,
+    jobs: int | None,
     as_json: bool,
 ) -> None:
     """Find the events in audio files, as a device and a cloud would.
 
     FILE is a file, a folder, or - for standard input. Times are seconds from its start.
     """
+    from earmuff.audio.pcm import Pcm
     from earmuff.bundle import load_bundle
-    from earmuff.offline import stream_events, stream_windows
-    from earmuff_cli.recordings import print_rows
+    from earmuff_cli.recordings import Job, print_files
 
     if windows and explain:
         raise click.UsageError("give --windows or --explain, not both")
-    bundle = load_bundle(model).with_sensitivity(sensitivity)
-    width = max(map(len, bundle.labels))
+    bundle, pcm = load_bundle(model).with_sensitivity(sensitivity), Pcm.parse(raw) if raw else None
+    rows = partial(_explained, as_json=as_json) if explain else _windows if windows else _events
+    job = Job(bundle, degrade, seed, only, channel, pcm, rows, None if as_json else _as_text)
+    print_files(job, files, jobs)
 
-    def rows(batches: Iterable["Heard"]) -> Iterable[dict[str, Any]]:
-        if explain:
-            return _explained(bundle, batches, as_json)
-        if windows:
-            return map(vars, stream_windows(bundle, batches))
-        return map(vars, stream_events(bundle, (batch.codes for batch in batches)))
 
-    def as_text(row: dict[str, Any], file: str) -> str:
-        if explain:
-            return f"{file}\n{row['plot']}"
-        start, label = row["start"], " ".join(row["labels"]) if windows else row["label"]
-        end, score = (
-            (start + 1, row["scores"][row["label"]]) if windows else (row["end"], row["score"])
-        )
-        return f"{start:7.1f} {end:7.1f}  {label:{width}}  {score:.2f}  {file}"
+def _events(bundle: "Bundle", batches: Iterable["Heard"]) -> Iterator[dict[str, Any]]:
+    from earmuff.offline import stream_events
 
-    print_rows(bundle, files, degrade, seed, only, channel, raw, rows, None if as_json else as_text)
+    return map(vars, stream_events(bundle, (batch.codes for batch in batches)))
+
+
+def _windows(bundle: "Bundle", batches: Iterable["Heard"]) -> Iterator[dict[str, Any]]:
+    from earmuff.offline import stream_windows
+
+    return map(vars, stream_windows(bundle, batches))
+
+
+def _as_text(bundle: "Bundle", row: dict[str, Any], file: str) -> str:
+    if "plot" in row:
+        return f"{file}\n{row['plot']}"
+    start, width = row["start"], max(map(len, bundle.labels))
+    if "scores" in row:
+        label, end, score = " ".join(row["labels"]), start + 1, row["scores"][row["label"]]
+    else:
+        label, end, score = row["label"], row["end"], row["score"]
+    return f"{start:7.1f} {end:7.1f}  {label:{width}}  {score:.2f}  {file}"
 
 
 def _explained(

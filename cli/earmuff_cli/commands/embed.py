@@ -6,6 +6,7 @@ import click
 from earmuff_cli import options
 
 if TYPE_CHECKING:
+    from earmuff.bundle import Bundle
     from earmuff.embedder import Heard
 
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 @options.sensitivity
 @options.channel
 @options.raw
+@options.jobs
 @options.as_json
 def command(
     files: tuple[str, ...],
@@ -28,27 +30,30 @@ def command(
     sensitivity: tuple[str, ...],
     channel: int | None,
     raw: str | None,
+    jobs: int | None,
     as_json: bool,
 ) -> None:
     """Print exactly what a device would send for audio files.
 
     FILE is a file, a folder, or - for standard input. There is one code every half second.
     """
+    from earmuff.audio.pcm import Pcm
     from earmuff.bundle import load_bundle
+    from earmuff_cli.recordings import Job, print_files
+
+    bundle, pcm = load_bundle(model).with_sensitivity(sensitivity), Pcm.parse(raw) if raw else None
+    job = Job(bundle, degrade, seed, only, channel, pcm, _rows, None if as_json else _as_text)
+    print_files(job, files, jobs)
+
+
+def _rows(bundle: "Bundle", batches: Iterable["Heard"]) -> Iterator[dict[str, Any]]:
     from earmuff.pipeline.features import HOP_SECONDS
-    from earmuff_cli.recordings import print_rows
 
-    def rows(batches: Iterable["Heard"]) -> Iterator[dict[str, Any]]:
-        codes = (code for batch in batches for code in batch.codes.tolist())
-        return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
-
-    bundle = load_bundle(model).with_sensitivity(sensitivity)
-    print_rows(
-        bundle, files, degrade, seed, only, channel, raw, rows, None if as_json else _as_text
-    )
+    codes = (code for batch in batches for code in batch.codes.tolist())
+    return ({"start": index * HOP_SECONDS, "code": code} for index, code in enumerate(codes))
 
 
-def _as_text(row: dict[str, Any], file: str) -> str:
+def _as_text(bundle: "Bundle", row: dict[str, Any], file: str) -> str:
     code = row["code"]
     shown = f"{code:4}" if isinstance(code, int) else " ".join(f"{value:.4g}" for value in code)
     return f"{row['start']:7.1f}  {shown}  {file}"

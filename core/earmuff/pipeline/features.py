@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from earmuff.arrays import Audio, Floats
 
@@ -68,17 +66,15 @@ def mel_power(audio: Audio, settings: Features, history: Audio | None = None) ->
         return np.zeros((0, settings.channels, settings.mels), np.float32)
     if reach:
         audio = np.concatenate([np.zeros(reach, np.float32) if history is None else history, audio])
-        spans = sliding_window_view(audio, reach + step)[::step]
-    else:
-        spans = audio[: frames * step].reshape(frames, step)
-    channels = []
+    audio, channels = np.ascontiguousarray(audio), []
     for size in settings.fft_sizes:
-        places, taper, filters = _transform(settings, size)
-        spectra = np.abs(np.fft.rfft(spans.take(places, axis=1) * taper, norm="ortho"))
+        taper, filters = _transform(settings, size)
+        shape, item = (frames, settings.repeats(size), size), audio.itemsize
+        first, strides = reach + min(step - size, 0), (step * item, size // 2 * item, item)
+        spans = np.ndarray(shape, audio.dtype, audio, first * item, strides)
+        spectra = np.abs(np.fft.rfft(spans * taper, norm="ortho"))
         spectra *= spectra
-        channels.append(
-            spectra.reshape(-1, len(filters)).dot(filters).reshape(frames, len(places), -1)
-        )
+        channels.append(spectra.reshape(-1, len(filters)).dot(filters).reshape(*shape[:2], -1))
     return np.concatenate(channels, axis=1, dtype=np.float32)
 
 
@@ -102,20 +98,12 @@ def mel_frequencies(settings: Features) -> Floats:
 
 
 @cache
-def _transform(settings: Features, size: int) -> tuple[NDArray[np.intp], Floats, Floats]:
-    """Of one FFT size: its samples' places in a frame and its history (repeats, size), its taper
-    (size,), and its area-normalised triangular filters (bins, mels).
-    """
-    first = settings.history_samples + min(settings.frame_samples - size, 0)
-    places = first + size // 2 * np.arange(settings.repeats(size))[:, None] + np.arange(size)
+def _transform(settings: Features, size: int) -> tuple[Floats, Floats]:
+    """Of one FFT size: its taper (size,), and its area-normalised triangles (bins, mels)."""
     taper = (np.hanning if settings.window == "hann" else np.hamming)(size + 1)[:-1]
     edges = mel_frequencies(settings).astype(np.float64)
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
     hz = np.fft.rfftfreq(size, 1 / settings.sample_rate)[:, None]
     triangles = np.minimum((hz - low) / (centre - low), (high - hz) / (high - centre)).clip(0)
     # The factor `size` undoes the orthonormal FFT, which is the form that NumPy keeps in float32.
-    return (
-        places,
-        taper.astype(np.float32),
-        (triangles * 2 * size / (high - low)).astype(np.float32),
-    )
+    return taper.astype(np.float32), (triangles * 2 * size / (high - low)).astype(np.float32)
