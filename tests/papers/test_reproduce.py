@@ -77,15 +77,24 @@ def test_thesis_resumes_within_a_run_and_ends_the_same(thesis, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         interrupt_after(patch, Run, "save", 2)  # the baseline's epoch, then one of two
         assert reproduce(*command, "--out", tmp_path).exit_code == 130
-    (bundle,) = whole.glob("runs/*/bundle")  # spares a second export
-    shutil.copytree(bundle, tmp_path / bundle.relative_to(whole))
+    for bundle in whole.glob("runs/*-bundle-*"):  # spares exporting again
+        shutil.copytree(bundle, tmp_path / bundle.relative_to(whole))
     resumed = reproduce(*command, "--out", tmp_path)
     assert records(resumed) == rows
     assert "finished baseline" not in resumed.stderr
     assert "epoch 1/2" not in resumed.stderr
     assert "epoch 2/2" in resumed.stderr
-    losses = bundle.relative_to(whole).with_name("losses.csv")
-    assert (tmp_path / losses).read_text() == (whole / losses).read_text()
+    (losses,) = whole.glob("runs/adversarial-*/losses.csv")
+    assert (tmp_path / losses.relative_to(whole)).read_text() == losses.read_text()
+
+
+def test_every_method_of_the_thesis_is_exported_with_a_class_for_other(thesis):
+    bundles = [load_bundle(folder) for folder in sorted(thesis[1].glob("bundle*"))]
+    methods = [bundle.manifest.recipe["method"]["name"] for bundle in bundles]
+    assert methods == ["adversarial", "baseline", "private"]
+    assert {bundle.labels for bundle in bundles} == {
+        ("other", "dog_bark", "glass_break", "gun_shot")
+    }
 
 
 def test_the_thesis_bundle_runs_on_a_device_and_cloud_only_with_allow_leaky(thesis, tmp_path):

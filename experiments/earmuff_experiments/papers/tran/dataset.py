@@ -8,12 +8,15 @@ import numpy as np
 
 from earmuff.arrays import Audio
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.classes import class_of
 from earmuff_data.datasets.corpus import Corpus, EventClip, SpeechClip, clip_audio
 from earmuff_data.scenes.levels import loudest_second
+from earmuff_data.scenes.noise import room_noise
 from earmuff_data.scenes.scene import Scene, Sound
 
 CLASSES = ("dog_bark", "glass_break", "gun_shot")
+OTHER_LABEL = len(CLASSES)
 SCALE = 0.05
 SPEECH_DB = -5
 _SUBSETS = {"train-clean-100": "train", "dev-clean": "test"}
@@ -21,16 +24,27 @@ _SUBSETS = {"train-clean-100": "train", "dev-clean": "test"}
 
 @dataclass(frozen=True)
 class Sample:
-    """`label` is an index into `CLASSES`."""
+    """`label` is an index into `CLASSES`, or `OTHER_LABEL`.
 
-    event: EventClip
+    With a `room`, which seeds its level and its noise, it is heard as a device would hear it.
+    """
+
+    event: EventClip | None
     label: int
     speech: SpeechClip | None
+    room: int | None = None
 
     def audio(self, sample_rate: int) -> Audio:
-        sounds = [Sound(segment(self.event, sample_rate))]
-        speech = [Sound(segment(self.speech, sample_rate), db=SPEECH_DB)] if self.speech else []
-        return Scene(sample_rate, 1, sounds, speech).audio()
+        db, noise = 0.0, None
+        if self.room is not None:
+            rng = np.random.default_rng(self.room)
+            db = rng.uniform(-25, 10)
+            noise = room_noise(sample_rate, sample_rate, db - rng.uniform(45, 90), rng)
+        sounds, speech = (
+            [Sound(segment(clip, sample_rate), db=level)] if clip else []
+            for clip, level in ((self.event, db), (self.speech, db + SPEECH_DB))
+        )
+        return Scene(sample_rate, 1, sounds, speech, noise=noise).audio()
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,18 @@ def build_dataset(corpus: Corpus, per_class: int | None = None) -> Dataset:
         val += group[:tenth]
         train += group[tenth:]
     return Dataset(train, val, list(chain(*_groups(held_out, "test", per_class, rng))))
+
+
+def with_other(dataset: Dataset, corpus: Corpus) -> Dataset:
+    """For a device: the events at any level, and twice as many other sounds and empty rooms."""
+    rng, events = np.random.default_rng(0), dataset.train
+    clips = [c for c in corpus.split("train").events if class_of(c.label, CLASSES) == OTHER]
+    others = [
+        replace(sample, event=clips[rng.integers(len(clips))] if loud else None, label=OTHER_LABEL)
+        for sample in 2 * events
+        for loud in [clips and rng.random() < 0.7]
+    ]
+    return Dataset([replace(one, room=n) for n, one in enumerate(events + others)], [], [])
 
 
 def _thesis_speech(clips: Sequence[SpeechClip]) -> tuple[SpeechClip, ...]:
@@ -127,7 +153,4 @@ def paired(samples: Sequence[Sample], mixtures: int = 1) -> Iterator[tuple[Sampl
     for turn in range(mixtures):
         for sample in samples:
             speech = sample.speech if sample.speech and turn == 0 else next(voices)
-            yield (
-                Sample(sample.event, sample.label, None),
-                Sample(sample.event, sample.label, speech),
-            )
+            yield replace(sample, speech=None), replace(sample, speech=speech)

@@ -1,4 +1,4 @@
-"""`earmuff reproduce thesis`: Table 4.3, Figures 4.5 and 4.6, and the thesis's bundle."""
+"""`earmuff reproduce thesis`: Table 4.3, Figures 4.5 and 4.6, and a bundle of each method."""
 
 import shutil
 from dataclasses import dataclass
@@ -6,21 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from earmuff.bundle import MANIFEST
 from earmuff.errors import EarmuffError
 from earmuff_data.datasets.catalogue import data_credits, data_terms
 from earmuff_data.datasets.corpus import Corpus, fingerprint
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.tables import Number, Row, Table, mean_and_deviation
-from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, build_dataset
+from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, build_dataset, with_other
 from earmuff_experiments.papers.tran.figures import plot_densities
 from earmuff_experiments.papers.tran.source import ThesisSource
 from earmuff_experiments.papers.tran.trials import MIXTURES, Trial, run_trial, train
 from earmuff_training.export import export_bundle
 from earmuff_training.fitting.curves import write_curves
-from earmuff_training.recipe import Recipe, load_recipe
+from earmuff_training.fitting.loop import CHECKPOINT, fit, new_networks
+from earmuff_training.recipe import Recipe, Schedule, load_recipe
 
 METHODS = ("baseline", "adversarial", "private")
+_BUNDLES = {"baseline": "bundle-baseline", "adversarial": "bundle", "private": "bundle-private"}
 _COLUMNS = {
     "C accuracy": "class_accuracy",
     "D accuracy": "discriminator_accuracy",
@@ -48,6 +52,7 @@ class Plan:
     seeds: int = 10
     epochs: int | None = None
     plain_epochs: int = 80
+    bundle_epochs: int = 12
     clips: int | None = None
 
     def recipe_for(self, method: str, seed: int) -> Recipe:
@@ -61,7 +66,7 @@ class Plan:
         return recipe
 
 
-QUICK = Plan(seeds=1, epochs=2, plain_epochs=1, clips=4)
+QUICK = Plan(seeds=1, epochs=2, plain_epochs=1, bundle_epochs=1, clips=4)
 
 
 def reproduce(corpus: Corpus, plan: Plan, journal: Journal, out: Path) -> list[Table]:
@@ -80,16 +85,29 @@ def reproduce(corpus: Corpus, plan: Plan, journal: Journal, out: Path) -> list[T
     folder = journal.path("adversarial", [fingerprint(dataset.clips), first])
     shutil.copyfile(folder / "losses.png", out / "figure-4.5.png")
     plot_densities(trials, [s.speech is not None for s in dataset.test], out / "figure-4.6.png")
-    shutil.copytree(_bundle(first, dataset, folder), out / "bundle", dirs_exist_ok=True)
+    for method, name in _BUNDLES.items():
+        bundle = _bundle(plan, method, dataset, corpus, journal)
+        shutil.copytree(bundle, out / name, dirs_exist_ok=True, ignore=lambda *_: [CHECKPOINT])
     return [_counts(dataset), _results(trials)]
 
 
-def _bundle(recipe: Recipe, dataset: Dataset, run: Path) -> Path:
-    folder = run / "bundle"
+def _bundle(plan: Plan, method: str, dataset: Dataset, corpus: Corpus, journal: Journal) -> Path:
+    """The method's first run, which then learns `other`, since a device hears little else."""
+    first, wider = plan.recipe_for(method, 0), with_other(dataset, corpus)
+    schedule = Schedule(epochs=plan.bundle_epochs, learning_rate=0.002, batch_size=32)
+    against_d = replace(first.method, warmup_epochs=0, horizon_epochs=1)
+    recipe = replace(first, schedule=schedule, method=against_d)
+    folder = journal.path(f"{method}-bundle", [fingerprint(wider.clips), first, recipe])
     if not (folder / MANIFEST).exists():
-        networks, _ = train(recipe, ThesisSource(dataset, recipe), run)
-        names = {clip.dataset for clip in dataset.clips}
-        export_bundle(recipe, networks, CLASSES, folder, data_credits(names), data_terms(names))
+        run = journal.path(method, [fingerprint(dataset.clips), first])
+        source = ThesisSource(wider, recipe)
+        trained = train(first, ThesisSource(dataset, first), run)[0]
+        networks = new_networks(recipe, source)
+        networks.encoder, networks.discriminator = trained.encoder, trained.discriminator
+        fit(recipe, networks, source, folder)
+        names = {clip.dataset for clip in wider.clips}
+        credits, terms = data_credits(names), data_terms(names)
+        export_bundle(recipe, networks, source.labels, folder, credits, terms)
     return folder
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.corpus import fingerprint
-from earmuff_experiments.papers.tran.dataset import CLASSES, Dataset, Sample, paired
+from earmuff_experiments.papers.tran.dataset import CLASSES, OTHER_LABEL, Dataset, Sample, paired
 from earmuff_training.fitting.batches import Batch, Source
 from earmuff_training.recipe import Recipe
 
@@ -18,13 +18,14 @@ from earmuff_training.recipe import Recipe
 class ThesisSource(Source):
     """`private` learns from pairs, so it gets each training event without speech and with it.
 
-    It also needs a code for `other`, which this dataset never asks for.
+    It also needs a code for `other`, which the thesis's own dataset never asks for.
     """
 
     def __init__(self, dataset: Dataset, recipe: Recipe) -> None:
         self.dataset, self._recipe = dataset, recipe
         self._private = recipe.method.discrete
-        self.labels = (OTHER, *CLASSES) if self._private else CLASSES
+        other = self._private or any(sample.label == OTHER_LABEL for sample in dataset.train)
+        self.labels = (OTHER, *CLASSES) if other else CLASSES
         self.fingerprint = fingerprint(dataset.clips)
         self._events_per_batch = recipe.schedule.batch_size // (2 if self._private else 1)
         self.steps_per_epoch = -(-len(dataset.train) // self._events_per_batch)
@@ -50,7 +51,10 @@ class ThesisSource(Source):
         return Batch(
             features=torch.stack([self._features(sample) for sample in samples]),
             labels=torch.tensor(
-                [[[int(name == CLASSES[s.label]) for name in self.labels]] for s in samples]
+                [
+                    [[int(name == (*CLASSES, OTHER)[s.label]) for name in self.labels]]
+                    for s in samples
+                ]
             ),
             speech=torch.tensor([[float(sample.speech is not None)] for sample in samples]),
             pairs=len(samples) // 2 * pairs,
