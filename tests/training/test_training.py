@@ -10,8 +10,10 @@ from cloud_process import earmuff as run_earmuff
 
 import earmuff
 from earmuff.bundle import load_bundle
+from earmuff.embedder import EncoderStream
 from earmuff.errors import EarmuffError
 from earmuff.verdict import read_verdict
+from earmuff_data.datasets.classes import HOME_CLASSES
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_training.encoders import Noise
 from earmuff_training.export import export_bundle, load_weights, parity_gap
@@ -26,7 +28,7 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
         return tuple(replace(c, path=Path("gone")) if c.split == "test" else c for c in clips)
 
     schedule = {"epochs": 2, "steps_per_epoch": 80, "learning_rate": 0.004}
-    recipe = tiny("own", schedule=schedule)
+    recipe = tiny("own", schedule=schedule, network={"frozen": False})
     bundle = train_bundle(recipe, Corpus(hidden(toy.events), hidden(toy.speech)), tmp_path)
     for clip in toy.split("test").events:
         heard = {event.label for event in earmuff.classify(clip.path, model=bundle)}
@@ -101,27 +103,26 @@ def own(toy_folder, tmp_path):
     return tmp_path / "sounds"
 
 
-def test_own_sounds_join_the_classes_that_there_are_clips_for(own, toy_folder):
+def test_own_sounds_join_the_classes_that_are_kept_or_have_clips(own, toy_folder):
     recipe, corpus = with_own_sounds(load_recipe("own"), own, [toy_folder])
-    assert with_available_classes(recipe, corpus).data.classes == (
-        "dog_bark",
-        "alarm",
-        "beep",
-        "door_bell",
-    )
-    assert {"alarm", "dog_bark", "door_bell"} <= {*recipe.data.favoured}  # or alarms are forgotten
+    assert with_available_classes(recipe, corpus).data.classes == (*HOME_CLASSES, "door_bell")
+    assert recipe.data.favoured == ("dog_bark", "door_bell")
+    thawed = load_recipe("own", {"network": {"frozen": False}})
+    kept = with_available_classes(*with_own_sounds(thawed, own, [toy_folder])).data.classes
+    assert kept == ("dog_bark", "alarm", "beep", "door_bell")
     assert sum(clip.label == "door_bell" for clip in corpus.split("train").events) == 6
 
 
 def test_the_command_trains_exports_and_audits_a_folder(own, toy_folder, tmp_path):
     command = ["train", own, "--data", toy_folder, "--json"]
     small = ["--set", "schedule={epochs=1, steps_per_epoch=2, batch_size=4}", "--quick-audit"]
-    small += ["--set", "rules.alarm={threshold=0}"]  # or two steps might lose the alarms
     done = run_earmuff(*command, *small, "--out", tmp_path / "m")
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["labels"] == ["other", "dog_bark", "alarm", "beep", "door_bell"]
-    assert json.loads(done.stdout)["recall"]["alarm"]["after"] == 1
-    assert "Left out, for lack of clips: glass_break" in done.stderr
-    bundle = load_bundle(tmp_path / "m")
+    assert json.loads(done.stdout)["labels"] == ["other", *HOME_CLASSES, "door_bell"]
+    recall = json.loads(done.stdout)["recall"]["alarm"]
+    assert recall["after"] == recall["before"] > 0.8
+    bundle, noise = load_bundle(tmp_path / "m"), np.random.default_rng(0).normal(0, 0.1, 32000)
+    before, after = (EncoderStream(b).push(noise.astype("f4")) for b in (load_bundle(), bundle))
+    assert np.flatnonzero(~np.isclose(before, after[:, :-1], 1e-3, 0).all(axis=0)).tolist() == [1]
     assert read_verdict(bundle).status == "failed"
     assert len(earmuff.embed(np.zeros(32000, "f4"), 16000, model=bundle)) == 3

@@ -1,7 +1,7 @@
 """The networks that train together: an encoder (F), a classifier (C) and a discriminator (D)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -53,9 +53,15 @@ class Networks(nn.Module):
         self.dataset_labels, self._lenience = dataset_labels, recipe.calibration.lenience
         dim, discrete = recipe.network.embedding_dim, recipe.method.discrete
         try:
-            self.encoder: Encoder = plugin("encoders", recipe.network.encoder)(recipe.features, dim)
+            encoder = plugin("encoders", recipe.network.encoder)(recipe.features, dim)
+            self.encoder: Encoder = plugin("methods", recipe.method.name).around(
+                recipe.features, encoder
+            )
         except ValueError as error:
             raise EarmuffError(f"{error}; change the recipe's features") from error
+        self._frozen = recipe.network.frozen
+        if self._frozen:
+            self.encoder.requires_grad_(False)
         self.detector = Detector(dim, classes - 1) if discrete else None
         self.classifier: nn.Module = nn.Identity() if discrete else nn.Linear(dim, classes)
         self.discriminator = Discriminator(classes - 1 if discrete else dim)
@@ -63,6 +69,10 @@ class Networks(nn.Module):
         self.student = nn.Linear(dim, SCORES) if recipe.method.teacher else None
         if self.student:
             nn.init.constant_(self.student.bias, _RARE)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode).encoder.train(mode and not self._frozen)
+        return self
 
     def device_outputs(self, embeddings: Tensor) -> Tensor:
         """(..., dim) -> the embeddings themselves, or (..., classes): the probability that someone

@@ -42,11 +42,18 @@ class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """`start_from` is a bundle to fine-tune."""
+    """`start_from` is a bundle to fine-tune. If that is `frozen`, only the heads of new and of
+    favoured classes learn, and its other classes score exactly as they did.
+    """
 
     encoder: str = "small"
     embedding_dim: Annotated[int, Meta(ge=1, le=4096)] = 64
     start_from: str = ""
+    frozen: bool = False
+
+    def __post_init__(self) -> None:
+        if self.frozen and not self.start_from:
+            raise ValueError("a frozen network needs a bundle to start_from")
 
 
 class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -46,6 +46,9 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "au
     else:
         networks.encoder.adapt(next(source.batches(0)).features)
     write_curves(fit(recipe, networks, source, folder, place), folder)
+    if parent and recipe.network.frozen and recipe.method.discrete:  # each head stands alone
+        kept = ["" if label in recipe.data.favoured else label for label in source.labels]
+        load_weights(networks, kept, parent)
     learnt = provenance(training, parent)
     credits, terms = data_credits(learnt["datasets"]), data_terms(learnt["datasets"])
     return export_bundle(recipe, networks, source.labels, folder, credits, terms, learnt)
@@ -72,8 +75,16 @@ def with_available_classes(recipe: Recipe, corpus: Corpus) -> Recipe:
     """Leave out those of `home`'s classes that the data has no clips for, unless that is all."""
     _check_speech(corpus.split(*recipe.data.splits))
     counts = _clip_counts(corpus.split(*recipe.data.splits), recipe.data.classes)
-    kept = tuple(name for name in recipe.data.classes if counts[name] or name not in HOME_CLASSES)
+    lacking = {name for name in _to_learn(recipe) if not counts[name] and name in HOME_CLASSES}
+    kept = tuple(name for name in recipe.data.classes if name not in lacking)
     return replace(recipe, data=replace(recipe.data, classes=kept)) if kept else recipe
+
+
+def _to_learn(recipe: Recipe) -> list[str]:
+    """The classes that need clips: all, but for those that a frozen network keeps."""
+    network, data = recipe.network, recipe.data
+    known = load_bundle(network.start_from).manifest.built_in if network.frozen else ()
+    return [name for name in data.classes if name not in known or name in data.favoured]
 
 
 def _clip_counts(corpus: Corpus, classes: tuple[str, ...]) -> Counter[str | None]:
@@ -112,7 +123,9 @@ def _check_data(recipe: Recipe, corpus: Corpus, parent: Bundle | None) -> None:
         )
     _check_speech(corpus)
     counts = _clip_counts(corpus, classes)
-    if few := [f"{name} has {counts[name]}" for name in classes if counts[name] < LEAST_CLIPS]:
+    if few := [
+        f"{name} has {counts[name]}" for name in _to_learn(recipe) if counts[name] < LEAST_CLIPS
+    ]:
         raise EarmuffError(
             f"a class needs at least {LEAST_CLIPS} training clips, but {', '.join(few)};"
             " add clips, or leave the class out (`earmuff data show` counts them)"

@@ -23,7 +23,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        for weight in group["params"]:
+        for weight in (weight for weight in group["params"] if weight.grad is not None):
             velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
             velocity.lerp_(weight.grad, 1 - group["momentum"])
             update = _orthogonal(weight.grad.lerp(velocity, group["momentum"]).flatten(1))

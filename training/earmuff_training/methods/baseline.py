@@ -6,6 +6,8 @@ from typing import NamedTuple
 from torch import Tensor
 from torch.nn import functional
 
+from earmuff.pipeline.features import Features
+from earmuff_training.encoders import Encoder
 from earmuff_training.fitting.batches import UNSURE, Batch
 from earmuff_training.networks import Networks, reverse_gradient
 from earmuff_training.recipe import Recipe
@@ -33,6 +35,11 @@ class Baseline:
     def __init__(self, recipe: Recipe) -> None:
         self.settings = recipe.method
         self._horizon = recipe.method.horizon_epochs or recipe.schedule.epochs
+
+    @staticmethod
+    def around(features: Features, encoder: Encoder) -> Encoder:
+        """The recipe's encoder, with any stage that the method puts before or after it."""
+        return encoder
 
     def reversal(self, epoch: int) -> float:
         """Lambda: how hard F works against D."""
