@@ -19,9 +19,9 @@ _SEED = 1  # so that an audit with the default seed plays other scenes
 
 
 def calibrated(bundle: Bundle, corpus: Corpus, settings: Calibration, size: Size = FULL) -> Bundle:
-    """By the `val` split. One that sends floats, or has no speech to go by, stays as it is."""
+    """By the `val` split. One without a gate, or with no speech to go by, stays as it is."""
     held_out = corpus.split("val")
-    if not (bundle.manifest.discrete and held_out.speech):
+    if not (bundle.manifest.gated and held_out.speech):
         return bundle
     enough = len({clip.speaker for clip in held_out.speech}) >= FOLDS
     return calibrate(bundle, held_out, settings, _sounds(bundle, held_out, size) if enough else [])

@@ -12,7 +12,7 @@ import click
 from earmuff.errors import EarmuffError
 from earmuff_cli import commands
 
-_TRAINING = {"attack", "audit", "bank", "compare", "reproduce", "train"}
+_TRAINING = {"attack", "audit", "bank", "compare", "reproduce", "tokens", "train"}
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _INTERRUPTED = 130
 

@@ -19,6 +19,7 @@ from earmuff.pipeline.features import Features
 from earmuff.pipeline.gate import OTHER, Rule
 from earmuff.pipeline.heads import Head, Lesson, Projection
 from earmuff.pipeline.runtime import Session, open_session
+from earmuff.pipeline.tokens import Codebook
 from earmuff.sensitivity import Level, at_level, parse_levels
 
 FORMAT_VERSION = 2
@@ -26,7 +27,7 @@ MAX_CODES = 32
 SHIPPED = Path(__file__).parent / "bundles"
 ENCODER, CLASSIFIER, WEIGHTS = "encoder.onnx", "classifier.onnx", "weights.safetensors"
 MANIFEST, AUDIT = "model.json", "audit.json"
-BANK, LESSONS = "bank.npz", "lessons.npz"
+BANK, LESSONS, EXAMPLES = "bank.npz", "lessons.npz", "examples.npz"
 HIDDEN = "hidden"
 """The last output of a discrete encoder that can be taught: the vectors that its heads read."""
 
@@ -51,11 +52,15 @@ class Manifest(Struct, frozen=True, kw_only=True):
     credits: tuple[str, ...] = ()
     terms: str = ""
     lessons: tuple[Lesson, ...] = ()
+    codebook: Codebook | None = None
+    first_labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.labels) < 2 or len(set(self.labels)) < len(self.labels):
             raise ValueError("labels must be two or more different names")
-        if self.discrete and (self.labels[0] != OTHER or len(self.labels) > MAX_CODES):
+        if self.codebook and not (self.discrete and self.format_version > 1):
+            raise ValueError("only a discrete model of format 2 has a codebook")
+        if self.gated and (self.labels[0] != OTHER or len(self.labels) > MAX_CODES):
             raise ValueError(f"a discrete model has at most {MAX_CODES} labels, '{OTHER}' first")
         if self.lessons:
             new = tuple(lesson.label for lesson in self.lessons if not lesson.correction)
@@ -69,9 +74,18 @@ class Manifest(Struct, frozen=True, kw_only=True):
         return self.labels[: len(self.labels) - sum(not one.correction for one in self.lessons)]
 
     @property
+    def gated(self) -> bool:
+        """Whether the device decides the classes. Tokens and floats leave that to the cloud."""
+        return self.discrete and not self.codebook
+
+    @property
+    def sends(self) -> str:
+        return "classes" if self.gated else "tokens" if self.codebook else "floats"
+
+    @property
     def sends_sets(self) -> bool:
         """Whether a code is a set of classes. In format 1 it is the number of one class."""
-        return self.discrete and self.format_version > 1
+        return self.gated and self.format_version > 1
 
     def rule(self, label: str) -> Rule:
         return self.rules.get(label, Rule())
@@ -90,7 +104,7 @@ class Bundle:
         """From texts such as `dog_bark=low`."""
         if not (levels := parse_levels(settings, self.labels)):
             return self
-        if not self.manifest.discrete:
+        if not self.manifest.gated:
             raise EarmuffError(f"{self.name} has no thresholds; leave out --sensitivity")
         return replace(self, sensitivity={**self.sensitivity, **levels})
 
@@ -114,10 +128,11 @@ class Bundle:
     def encoder_hash(self) -> str:
         """SHA-256 of everything that decides what the device sends, thresholds included."""
         m = self.manifest
-        gates = [
-            (r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels) if m.discrete
-        ]
-        decides = [m.hashes[ENCODER], m.labels, m.discrete, gates, m.features, m.degradation]
+        gates = [(r.threshold, r.release, r.persistence) for r in map(m.rule, m.labels) if m.gated]
+        # Format 1 counts a float model's labels too, so one with a new classifier keeps the first.
+        labels = m.labels if m.gated else (m.first_labels or m.labels) * (m.format_version == 1)
+        meaning = m.codebook or labels
+        decides = [m.hashes[ENCODER], meaning, m.discrete, gates, m.features, m.degradation]
         talk = [
             (r.levels(talk=True), r.step_windows) for r in map(m.rule, m.labels) if m.sends_sets
         ]

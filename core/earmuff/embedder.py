@@ -9,12 +9,13 @@ import numpy as np
 from earmuff.arrays import Audio, Codes, Floats
 from earmuff.bundle import ENCODER, MANIFEST, Bundle
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import class_scores
+from earmuff.pipeline.classifier import Context, class_scores
 from earmuff.pipeline.degradation import Degradation, Degrade, StreamDegrader, parse_degradation
 from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER, Gate, class_bits
 from earmuff.pipeline.heads import Heads
 from earmuff.pipeline.rumble import remove_rumble
+from earmuff.pipeline.tokens import TokenGate
 from earmuff.text.names import plain_name
 
 _BATCH_HOPS = 8  # larger batches fall out of the processor's cache
@@ -32,7 +33,7 @@ class EncoderStream:
     """Runs a bundle's encoder (F) over one recording.
 
     Window `i` stands for the second that starts at `i * HOP_SECONDS`. The output is
-    (windows, classes) of probabilities from a discrete encoder, else (windows, dim).
+    (windows, classes) of probabilities, the scores that a codebook names, or (windows, dim).
     """
 
     def __init__(self, bundle: Bundle) -> None:
@@ -41,6 +42,7 @@ class EncoderStream:
         features, *states = self._session.get_inputs()
         settings = manifest.features
         width = len(manifest.built_in) if manifest.discrete else manifest.embedding_dim
+        width = manifest.codebook.width if manifest.codebook else width
         shapes = features.shape[1:], self._session.get_outputs()[0].shape[1:]
         if shapes != ([settings.hop_frames, settings.channels, settings.mels], [width]):
             raise EarmuffError(
@@ -103,14 +105,16 @@ class EncoderStream:
 
 
 class Coder:
-    """An encoder's outputs -> what is sent. Of a discrete one, `only` these classes are."""
+    """An encoder's outputs -> what is sent. Of a gated one, `only` these classes are."""
 
     def __init__(self, bundle: Bundle, only: Collection[str] | None = None) -> None:
         self._manifest = manifest = bundle.manifest
-        if not manifest.discrete:
+        self._tokens = manifest.codebook and TokenGate(manifest.codebook)
+        if not manifest.gated:
             if only is not None:
                 raise EarmuffError(
-                    f"{bundle.name} sends floats, which hold every class; leave out --only"
+                    f"{bundle.name} sends {manifest.sends}, which hold every class;"
+                    " leave out --only"
                 )
             return
         names = {plain_name(label): label for label in manifest.labels if label != OTHER}
@@ -125,8 +129,8 @@ class Coder:
         self._allowed = self._bits @ np.isin(manifest.labels, [names[name] for name in wanted])
 
     def push(self, outputs: Floats, last: bool = False) -> Codes:
-        if not self._manifest.discrete:
-            return outputs
+        if not self._manifest.gated:
+            return self._tokens.push(outputs, last) if self._tokens else outputs
         if self._manifest.sends_sets:
             return self._gate.push(outputs, last) & self._allowed
         # Format 1 hears only the likeliest event, and sends its number.
@@ -138,7 +142,7 @@ class Coder:
 class Heard(NamedTuple):
     """Some windows' codes, with what they came from. Only the codes may leave the device.
 
-    `scores` is (windows, labels): what the gate read, or else what the classifier makes of floats.
+    `scores` is (windows, labels): what the gate read, or else what the cloud makes of them.
     """
 
     codes: Codes
@@ -164,6 +168,7 @@ class Embedder:
         rng = np.random.default_rng(seed)
         self._degrader = StreamDegrader(self.degradation, bundle.sample_rate, rng)
         self._encoder, self._coder = EncoderStream(bundle), Coder(bundle, only)
+        self._context = Context(bundle)
         self._bundle, self._ahead = bundle, self._encoder.hear(np.zeros(0, np.float32))
 
     def push(self, audio: Audio, last: bool = False) -> Codes:
@@ -177,8 +182,9 @@ class Embedder:
         """In place of `push`, for the device's owner."""
         outputs, hidden = self._encoder.hear(self._degrader.push(audio, last), last)
         codes = self._coder.push(outputs, last)
-        if not self._bundle.manifest.discrete:
-            return Heard(codes, class_scores(self._bundle, codes), hidden)
+        if not self._bundle.manifest.gated:
+            scores = class_scores(self._bundle, self._context.push(codes))
+            return Heard(codes, scores, scores[:, :0])
         done = len(codes)  # the gate is a window behind
         outputs, hidden = map(np.concatenate, zip(self._ahead, (outputs, hidden), strict=True))
         self._ahead = outputs[done:], hidden[done:]

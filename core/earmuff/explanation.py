@@ -30,7 +30,7 @@ class Course(Struct, frozen=True):
 
 def explain(bundle: Bundle, codes: Codes, scores: Floats) -> list[Course]:
     """From at least one window, as `Heard` has them. The nearest to firing comes first."""
-    sent, thresholds = heard(bundle, codes), _thresholds(bundle, scores)
+    sent, thresholds = heard(bundle, codes, scores), _thresholds(bundle, scores)
     margins, courses = scores / np.maximum(thresholds, 1e-6), []
     for column in np.lexsort((-margins.max(axis=0), ~sent.any(axis=0))).tolist():
         if (label := bundle.labels[column]) == OTHER:
@@ -45,8 +45,8 @@ def explain(bundle: Bundle, codes: Codes, scores: Floats) -> list[Course]:
 
 
 def _thresholds(bundle: Bundle, scores: Floats) -> NDArray:
-    """(windows, labels). A class of a float model must beat the others."""
-    if not bundle.manifest.discrete:
+    """(windows, labels). Where the cloud decides, a class must beat the others."""
+    if not bundle.manifest.gated:
         second, first = np.sort(scores, axis=1)[:, -2:].T
         return np.where(scores == first[:, None], second[:, None], first[:, None])
     rules = [bundle.rule(label) for label in bundle.labels]

@@ -10,7 +10,7 @@ from earmuff.arrays import Audio, Codes
 from earmuff.bundle import Bundle
 from earmuff.embedder import Embedder, Heard
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import event_scores, heard
+from earmuff.pipeline.classifier import Context, event_scores, heard
 from earmuff.pipeline.degradation import Degrade
 from earmuff.pipeline.events import SCORE_DIGITS, Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
@@ -63,7 +63,7 @@ def stream_windows(bundle: Bundle, batches: Iterable[Heard]) -> Iterator[Window]
         if bundle.manifest.sends_sets:  # in place of the probability of speech
             scores[:, 0] = 1 - scores[:, 1:].max(axis=1)
         rounded = scores.round(SCORE_DIGITS).tolist()
-        for row, members in zip(rounded, heard(bundle, codes).tolist(), strict=True):
+        for row, members in zip(rounded, heard(bundle, codes, given).tolist(), strict=True):
             named = dict(zip(bundle.labels, row, strict=True))
             labels = list(compress(bundle.labels, members))
             yield Window(index * HOP_SECONDS, max(labels, key=named.__getitem__), named, labels)
@@ -72,11 +72,11 @@ def stream_windows(bundle: Bundle, batches: Iterable[Heard]) -> Iterator[Window]
 
 def stream_events(bundle: Bundle, batches: Iterable[Codes]) -> Iterator[Event]:
     """Events in the order of their starts, each as soon as it and all before it are over."""
-    tracker, index = EventTracker(bundle), 0
+    tracker, context, index = EventTracker(bundle), Context(bundle), 0
     over: list[Event] = []
     try:
         for codes in batches:
-            for scores in event_scores(bundle, codes):
+            for scores in event_scores(bundle, context.push(codes)):
                 over += tracker.push(index, scores)
                 index += 1
             first_open = min(map(_start, tracker.open.values()), default=np.inf)

@@ -1,4 +1,4 @@
-"""All that a cloud needs of a discrete bundle, as plain data that a device can bring along."""
+"""All that a cloud needs of a gated bundle, as plain data that a device can bring along."""
 
 from typing import Annotated
 
@@ -47,9 +47,9 @@ class Table(Struct, frozen=True):
 
 
 def encode_table(bundle: Bundle) -> bytes:
-    """Empty for a bundle that no table can stand for, such as one that sends floats."""
+    """Empty for a bundle that no table can stand for, such as one that sends floats or tokens."""
     manifest, labels = bundle.manifest, bundle.labels[1:]
-    if not manifest.discrete:
+    if not manifest.gated:
         return b""
     codes = class_bits(len(labels) + 1) if manifest.sends_sets else np.arange(len(labels) + 1)
     verdict = read_verdict(bundle)

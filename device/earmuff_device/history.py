@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
@@ -12,8 +13,9 @@ from earmuff.arrays import Codes, Floats
 from earmuff.bundle import Bundle
 from earmuff.embedder import Heard
 from earmuff.explanation import Course, explain
-from earmuff.pipeline.classifier import code_dtype, event_scores
+from earmuff.pipeline.classifier import code_dtype, heard
 from earmuff.pipeline.features import HOP_SECONDS
+from earmuff.pipeline.gate import OTHER
 from earmuff.pipeline.heads import REACH
 from earmuff.text.names import plain_name
 
@@ -52,13 +54,14 @@ class History:
         self._recent: deque[tuple[int, Floats, Floats]] = deque(maxlen=REACH + 1)
         self._latest: dict[str, _Latest] = {}
 
-    def add(self, heard: Heard) -> None:
+    def add(self, batch: Heard) -> None:
+        labels, members = self._bundle.labels, heard(self._bundle, batch.codes, batch.scores)
         with self._lock:
-            for code, scores, vector in zip(*heard, strict=True):
+            for code, scores, vector, named in zip(*batch, members.tolist(), strict=True):
                 place = self._windows % _WINDOWS
                 self._codes[place], self._scores[place] = code, scores
-                if code.any():
-                    for label in event_scores(self._bundle, code[None])[0]:
+                for label in compress(labels, named):
+                    if label != OTHER:
                         self._extend(label, scores)
                 self._recent.append((self._windows, scores, vector))
                 for latest in self._latest.values():

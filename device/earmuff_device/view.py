@@ -83,7 +83,7 @@ class Monitor:
         rows = [("level", level)]
         for label, score in scored:
             rule = self._bundle.rule(label)
-            if manifest.discrete:
+            if manifest.gated:
                 needs = f"needs {rule.threshold:.2f}"
                 needs += f", {rule.persistence} in a row" if rule.persistence > 1 else ""
                 rows.append((label, f"{bar(score, rule.threshold)} {score:.2f}  {needs}"))

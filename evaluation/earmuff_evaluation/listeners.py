@@ -40,8 +40,9 @@ class Listener:
         """Each label's score before any threshold, (windows, labels), and what is named."""
         bundle = self._bundle
         outputs = encode(scene, bundle, self._degrade)
-        scores = outputs if bundle.manifest.discrete else class_scores(bundle, outputs)
-        return scores, heard(bundle, Coder(bundle).push(outputs, last=True))
+        codes = Coder(bundle).push(outputs, last=True)
+        scores = outputs if bundle.manifest.gated else class_scores(bundle, codes)
+        return scores, heard(bundle, codes, scores)
 
 
 class Yamnet(Listener):

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from earmuff.arrays import Floats
 from earmuff.bundle import Bundle
+from earmuff.pipeline.degradation import Degrade
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.corpus import Corpus
 from earmuff_evaluation.listeners import Listener, Named
@@ -37,12 +38,16 @@ def background_trials(
 
 
 def clip_trials(
-    bundle: Bundle, corpus: Corpus, seeds: int = 1, conditions: Collection[str] = MAIN_CONDITIONS
+    bundle: Bundle,
+    corpus: Corpus,
+    seeds: int = 1,
+    conditions: Collection[str] = MAIN_CONDITIONS,
+    degrade: Degrade = None,
 ) -> list[Trial]:
     """Every clip under each condition. A case's `label` is its class, which may be `other`."""
     material = Material(corpus, bundle.labels, bundle.sample_rate)
     jobs = (job for seed in range(seeds) for job in clip_jobs(material, seed, conditions))
-    return run_jobs(jobs, Listener(bundle), "sounds")
+    return run_jobs(jobs, Listener(bundle, degrade), "sounds")
 
 
 def run_jobs(jobs: Iterable[Job], listener: Listener, title: str) -> list[Trial]:

@@ -87,6 +87,8 @@ def test_the_demo_shows_a_timeline_and_keeps_what_attack_train_takes(spectrum, d
     done = earmuff("attack", "demo", *models, "--minutes", 2, "--keep", tmp_path)
     assert done.returncode == 0, done.stderr
     assert "synthetic" in done.stdout and done.stdout.count("attacker's guess") == 2
+    wires = [line.split()[-1] for line in done.stdout.splitlines() if "on the wire" in line]
+    assert "~" in wires[0] and len(set(wires[1])) == 1
     rows = [line.replace("|", " ").split() for line in done.stdout.splitlines() if " of " in line]
     aucs = {row[0]: float(row[1]) for row in rows if row[0] in ("spectrum", "deaf")}
     assert aucs["spectrum"] > 0.8 and aucs["deaf"] == 0.5

@@ -29,7 +29,7 @@ from earmuff_protos.transport import ACK_SECONDS, MAX_MESSAGE_BYTES
 from earmuff_protos.v1.ingest_pb2 import FLAG_STALLED, Ack, Window
 
 
-@pytest.mark.parametrize("model", ["home", "undefended", "adversarial"])
+@pytest.mark.parametrize("model", ["home", "open", "undefended", "adversarial"])
 def test_every_shipped_bundle_stores_what_classify_finds(cloud, name, model):
     bundle, rng = load_bundle(model), np.random.default_rng(0)
     if bundle.manifest.discrete:

@@ -14,7 +14,7 @@ from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
 from earmuff.pipeline.gate import class_bits
 from earmuff.verdict import read_verdict
 
-NAMES = ["home", "undefended", "adversarial"]
+NAMES = ["home", "open", "undefended", "adversarial"]
 HOME, FLOAT = map(load_bundle, NAMES[:2])
 FORMAT_1 = load_bundle(Path(__file__).parents[1] / "released/bundle")
 

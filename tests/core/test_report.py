@@ -11,7 +11,7 @@ from earmuff.report.results import read_audit
 from earmuff.report.summary import summary
 
 
-@pytest.mark.parametrize("name", ["home", "undefended", "adversarial"])
+@pytest.mark.parametrize("name", ["home", "open", "undefended", "adversarial"])
 def test_each_shipped_bundle_has_a_page(name):
     audit = read_audit(load_bundle(name))
     assert audit.outcome == ("passed" if name == "home" else "failed")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from earmuff.pipeline.classifier import code_names
 from earmuff.report.results import Leak
 from earmuff_attacker.audit import scoring
 from earmuff_attacker.audit.attackers import attackers
@@ -29,7 +30,7 @@ def measure(
         topic, target = topics()[name], targets[index]
         sample = gather(observations[index, name], topic, target.span(span), 2 * size.pairs)
         longer = topic.extrapolated if span == [*topic.limits][-1] and not target.control else ()
-        leaks = attack(sample, size, span, longer, target.bundle.labels) if sample else {}
+        leaks = attack(sample, size, span, longer, code_names(target.bundle)) if sample else {}
         return {(name, span, index): leak for span, leak in leaks.items()}
 
     jobs = [(*question, index) for question in questions for index in range(len(targets))]

@@ -29,9 +29,9 @@ Question = tuple[str, str]
 
 
 def sent(scene: Scene, bundle: Bundle, degradation: Degradation) -> Codes:
-    """Floats, or sets of classes whatever the bundle's format."""
+    """Floats, tokens, or sets of classes whatever the bundle's format."""
     codes = play(scene, bundle, degradation)
-    if not bundle.manifest.discrete:
+    if not bundle.manifest.gated:
         return codes
     return heard(bundle, codes) @ class_bits(len(bundle.labels))
 

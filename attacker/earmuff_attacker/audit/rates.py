@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
 from earmuff.bundle import Bundle
+from earmuff.pipeline.classifier import CONTEXT_WINDOWS
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.pipeline.gate import class_bits
 from earmuff.report.results import Rate, TalkEvents
@@ -47,8 +48,15 @@ def count_talk(runs: Mapping[str, Sequence[Observation]], bundle: Bundle) -> lis
 
 
 def _events(seen: Observation, bundle: Bundle) -> list[int]:
-    """For each class, what the scene has and its twin lacks, joined as the cloud would."""
+    """For each class, what the scene has and its twin lacks, joined as the cloud would.
+
+    Tokens that come close together are one event, which counts for the first of them.
+    """
     empty, spoken = (codes[seen.mark.stretch] for codes in seen.codes)
+    if codebook := bundle.manifest.codebook:
+        windows = np.flatnonzero((spoken > 0) & (spoken != empty))
+        first = windows[np.diff(windows, prepend=-np.inf) > CONTEXT_WINDOWS]
+        return np.bincount(spoken[first] - 1, minlength=len(codebook.sounds)).tolist()
     added = (np.flatnonzero(spoken & ~empty & bit) for bit in class_bits(len(bundle.labels))[1:])
     gaps = (bundle.manifest.rule(label).join_windows + 1 for label in bundle.labels[1:])
     return [

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from earmuff.bundle import Bundle, Model, load_bundle
 from earmuff.embedder import stream_degradation
 from earmuff.errors import EarmuffError
+from earmuff.pipeline.classifier import code_names
 from earmuff.pipeline.degradation import Degrade
 from earmuff.report.results import Audit, Data, Finding, Leak, TalkEvents
 from earmuff.sensitivity import Level
@@ -115,7 +116,7 @@ def _findings(
     questions = [(name, span) for name, topic in topics.items() for span in topic.limits]
     bundle, own = targets[0].bundle, {run: i for i, run in enumerate(runs) if run != "control"}
     played, places = targets, dict[Level, list[int]]()
-    if size.full and bundle.manifest.discrete:
+    if size.full and bundle.manifest.gated:
         played, places = levels.with_levels(targets)
     observed = observe(played, questions, audited, study, size, seed)
     answers = measure(observed, targets, questions, size)
@@ -127,7 +128,7 @@ def _findings(
                 rows.append(judgement.finding(topic, span, {k: v for k, v in leaks.items() if v}))
         if topic.talk_events and bundle.manifest.discrete and observed[0, name]:
             talks = rates.count_talk({run: observed[i, name] for run, i in own.items()}, bundle)
-            talk += rates.talk_events(topic, talks, bundle.labels)
+            talk += rates.talk_events(topic, talks, code_names(bundle))
     worst = {row.topic: row.worst for row in sorted(rows, key=lambda row: row.worst)}
     sound = places and not judgement.failures(rows, talk)
     offered = levels.offered_levels(observed, places, bundle, size) if sound else {}

@@ -58,8 +58,8 @@ class Sample:
         """(symbols, classes): the events that each symbol holds."""
         if not self.sets:
             return np.eye(self.symbols, dtype=bool)[:, 1:]
-        bits = np.arange(max(max(self.sets).bit_length(), 1))
-        return (np.array(self.sets)[:, None] >> bits & 1).astype(bool)
+        bits = range(max(max(self.sets).bit_length(), 1))
+        return np.array([[members >> bit & 1 for bit in bits] for members in self.sets], bool)
 
     @property
     def scored(self) -> NDArray[np.bool_]:
@@ -114,11 +114,15 @@ def gather(
 
 
 def as_symbols(codes: Codes) -> tuple[Codes, tuple[int, ...]]:
-    """Sets of classes, numbered from the empty one, with the set of each number. Floats stay."""
+    """Sets of classes, numbered from the empty one, with the set of each number. Floats stay.
+
+    A code of one byte is a set of one: its token, or its class.
+    """
     if codes.dtype.kind == "f":
         return codes, ()
     sets = np.union1d(codes, 0)
-    return np.searchsorted(sets, codes), tuple(sets.tolist())
+    members = [1 << n >> 1 for n in sets.tolist()] if codes.itemsize == 1 else sets.tolist()
+    return np.searchsorted(sets, codes), tuple(members)
 
 
 def _examples(mark: Mark, span: str) -> list[Sequence[int]]:

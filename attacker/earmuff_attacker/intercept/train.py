@@ -53,7 +53,7 @@ class Score:
 
 
 def read_traffic(capture: Path, device: str | None = None) -> Traffic:
-    """No bundle is needed: one byte is a class, four are a set of classes, and more are floats."""
+    """No bundle is needed: one byte is a class or a token, four are a set, and more are floats."""
     messages = (message for message in read_capture(capture) if not message.flags & FLAG_STALLED)
     devices = grouped(messages, lambda message: message.device)
     if not devices:

@@ -87,7 +87,7 @@ def train(capture: Path, speech: Path, device: str | None, seed: int, as_json: b
     "--model",
     "models",
     multiple=True,
-    default=("undefended", "adversarial", "home"),
+    default=("undefended", "adversarial", "open", "home"),
     show_default=True,
     help="A shipped bundle's name, or a folder; repeat it for several.",
 )

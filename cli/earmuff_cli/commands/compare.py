@@ -4,6 +4,8 @@ import click
 
 from earmuff_cli import options
 
+_GROUPS = ("methods", "sizes", "degradations", "losses")
+
 
 @click.command()
 @options.data
@@ -22,17 +24,34 @@ from earmuff_cli import options
     show_default=True,
     help="Windows with and without speech, for each attack.",
 )
+@click.option(
+    "--seeds", type=click.IntRange(1), default=3, show_default=True, help="Runs of each variant."
+)
+@click.option(
+    "--group",
+    "groups",
+    type=click.Choice(_GROUPS, case_sensitive=False),
+    multiple=True,
+    default=_GROUPS,
+    help="Only these variants; repeat it for several.",
+)
 @options.as_json
 def command(
-    data: tuple[Path, ...], out: Path, settings: tuple[str, ...], pairs: int, as_json: bool
+    data: tuple[Path, ...],
+    out: Path,
+    settings: tuple[str, ...],
+    pairs: int,
+    seeds: int,
+    groups: tuple[str, ...],
+    as_json: bool,
 ) -> None:
-    """Train the four methods alike, and set accuracy against leakage."""
+    """Train each method alike, and set accuracy against leakage."""
     import json
 
     from earmuff_data.datasets.corpus import load_corpus
-    from earmuff_experiments.comparison import compare
+    from earmuff_experiments.comparison.study import compare
     from earmuff_training.recipe import parse_settings
 
-    table = compare(load_corpus(data), out, parse_settings(settings), pairs)
+    table = compare(load_corpus(data), out, parse_settings(settings), pairs, seeds, groups)
     click.echo("\n".join(map(json.dumps, table.records())) if as_json else table.markdown())
-    click.echo(f"Plot: {out / 'methods.png'}", err=True)
+    click.echo(f"Plot: {out / 'methods.png'}, and beside it as PDF and CSV", err=True)

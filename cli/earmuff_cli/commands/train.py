@@ -1,9 +1,14 @@
+import json
+import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
 from earmuff_cli import options
+
+Outcome = tuple[dict[str, Any], str]
+"""For --json, and as text."""
 
 
 @click.command()
@@ -21,6 +26,13 @@ from earmuff_cli import options
 )
 @click.option("--quick-audit", is_flag=True, help="A small audit, for tuning. It never passes.")
 @click.option("--no-audit", is_flag=True, help="Leave the audit to `earmuff audit`.")
+@click.option(
+    "--classifier-only",
+    is_flag=True,
+    help="Fit only the cloud's classifier, to the folder's classes. Devices need no change.",
+)
+@click.option("--model", help="With --classifier-only, the encoder's bundle.  [default: open]")
+@click.option("--keep", is_flag=True, help="With --classifier-only, keep the model's classes too.")
 @options.as_json
 def command(
     recipe_or_folder: str,
@@ -30,16 +42,56 @@ def command(
     device: str,
     quick_audit: bool,
     no_audit: bool,
+    classifier_only: bool,
+    model: str | None,
+    keep: bool,
     as_json: bool,
 ) -> None:
     """Train a model, export it and audit it.
 
-    Give a recipe (home, undefended, adversarial, rdal, thesis, esc50, or a TOML file), or a
-    folder of your own sounds with one subfolder per class, to add them to `home`.
+    Give a recipe (home, undefended, adversarial, rdal, rdal_mask, thesis, esc50, or a TOML file),
+    or a folder of your own sounds with one subfolder per class, to add them to `home`.
     """
-    import json
-    import shlex
+    if classifier_only and settings:
+        raise click.UsageError("--classifier-only has no recipe; leave out --set")
+    if classifier_only:
+        result, text = _classifier(Path(recipe_or_folder), data, out, model or "open", keep)
+    elif model or keep:
+        raise click.UsageError(
+            "--model and --keep go with --classifier-only; to fine-tune another bundle, give"
+            " --set network.start_from=BUNDLE"
+        )
+    else:
+        result, text = _all(recipe_or_folder, data, out, settings, device, quick_audit, no_audit)
+    click.echo(json.dumps(result) if as_json else text)
 
+
+def _classifier(folder: Path, data: tuple[Path, ...], out: Path, model: str, keep: bool) -> Outcome:
+    from earmuff.bundle import load_bundle
+    from earmuff.verdict import read_verdict
+    from earmuff_data.datasets.corpus import Corpus, load_corpus
+    from earmuff_training.cloud_models.bundles import with_new_classifier
+
+    parent, others = load_bundle(model), load_corpus(data) if data else Corpus((), ())
+    bundle = with_new_classifier(parent, load_corpus([folder]), others, out, keep)
+    if gone := [label for label in parent.labels if label not in bundle.labels]:
+        click.echo(f"No longer heard, without --keep: {', '.join(gone)}", err=True)
+    passed = read_verdict(bundle).status == "passed"
+    return {"bundle": str(out), "labels": bundle.labels, "passed": passed}, (
+        f"Classes: {', '.join(bundle.labels[1:])}\nStart `earmuff cloud` with --model"
+        f" {shlex.quote(str(out))}. Devices that run {parent.name} stay as they are."
+    )
+
+
+def _all(
+    recipe_or_folder: str,
+    data: tuple[Path, ...],
+    out: Path,
+    settings: tuple[str, ...],
+    device: str,
+    quick_audit: bool,
+    no_audit: bool,
+) -> Outcome:
     import msgspec
 
     from earmuff.bundle import load_bundle
@@ -101,4 +153,4 @@ def command(
         text = summary(audit)
         if audit.passed:
             text += f"\nTo use it, start `earmuff device` with --model {shlex.quote(str(out))}"
-    click.echo(json.dumps(result) if as_json else text)
+    return result, text

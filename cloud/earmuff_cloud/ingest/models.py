@@ -7,7 +7,13 @@ import structlog
 
 from earmuff.bundle import MANIFEST, SHIPPED, Bundle, load_bundle
 from earmuff.errors import EarmuffError
-from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes, event_scores
+from earmuff.pipeline.classifier import (
+    CONTEXT_WINDOWS,
+    class_scores,
+    code_dtype,
+    decode_codes,
+    event_scores,
+)
 from earmuff.pipeline.gate import OTHER
 from earmuff.retired import RETIRED, bundles_in, retire
 from earmuff.verdict import Verdict, read_verdict
@@ -24,22 +30,28 @@ class Model:
         self.bundle = bundle
         self.name = name
         self.code_bytes = code_dtype(bundle).itemsize
+        self.past_bytes = CONTEXT_WINDOWS - 1 if bundle.manifest.codebook else 0
         self.event_labels = [label for label in bundle.labels if label != OTHER]
         self._known: dict[bytes, dict[str, float]] = {}
         self.classify(bytes(self.code_bytes))  # a broken classifier fails now, not in a stream
 
-    def classify(self, code: bytes) -> dict[str, float]:
-        """The score of each event in a window. A discrete model's usual codes are run once."""
-        if (known := self._known.get(code)) is not None:
-            return known
+    def classify(self, code: bytes, past: bytes = b"") -> dict[str, float]:
+        """The score of each event in a window. A discrete model's usual codes are run once.
+
+        `past` has the codes just before it, at most `past_bytes` of them.
+        """
         if len(code) != self.code_bytes:
             raise EarmuffError(f"a code has {self.code_bytes} bytes, but got {len(code)}")
-        codes = decode_codes(self.bundle, code)
+        read = past.rjust(self.past_bytes, b"\0") + code
+        if (known := self._known.get(read)) is not None:
+            return known
+        codes = decode_codes(self.bundle, read)
+        codes = codes[None] if self.past_bytes else codes
         if not 0 <= class_scores(self.bundle, codes).max() <= 1.001:
             raise EarmuffError("the classifier has no answer for this code")
         (scores,) = event_scores(self.bundle, codes)
         if self.bundle.manifest.discrete and len(self._known) < _REMEMBERED_CODES:
-            self._known[code] = scores
+            self._known[read] = scores
         return scores
 
     def verdict(self) -> Verdict:

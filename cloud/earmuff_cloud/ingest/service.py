@@ -154,7 +154,7 @@ class Ingest:
                 raise EarmuffError(
                     f"expected a recording of {RECORDING_BYTES} bytes, and known flags"
                 )
-            scores = stream.model.classify(window.code)
+            scores = stream.classify(recording, window.index, window.code)
         except (DecodeError, EarmuffError) as error:
             raise Refusal(StatusCode.INVALID_ARGUMENT, f"bad window: {error}") from error
         stalled, writer = bool(flags & FLAG_STALLED), self._cloud.writer

@@ -36,10 +36,20 @@ class Stream:
         self.durable = 0
         """How many of the messages received a crash can no longer lose."""
         self.stalled = False
+        self._past, self._next = b"", (b"", 0)
         self.opened_at = self.heard_at = time.monotonic()
         self.displaced_at: float | None = None
         """When its device was first found to be at another replica."""
         self.ended: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
+
+    def classify(self, recording: bytes, index: int, code: bytes) -> dict[str, float]:
+        """With the codes before it, as far as this stream brought them in an unbroken row."""
+        if not self.model.past_bytes:
+            return self.model.classify(code)
+        past = self._past if (recording, index) == self._next else b""
+        scores = self.model.classify(code, past)
+        self._past, self._next = (past + code)[-self.model.past_bytes :], (recording, index + 1)
+        return scores
 
     def end(self, refusal: Refusal | None = None) -> None:
         if not self.ended.done():

@@ -35,7 +35,7 @@ class BroughtModel(Model):
         super().__init__(Bundle(Path(), manifest), f"{table.name}-{digest[:12]}")
         self.encoder_hash = encoder_hash
 
-    def classify(self, code: bytes) -> dict[str, float]:
+    def classify(self, code: bytes, past: bytes = b"") -> dict[str, float]:
         if len(code) != self.code_bytes:
             raise EarmuffError(f"a code has {self.code_bytes} bytes, but got {len(code)}")
         if not any(code):

@@ -29,6 +29,7 @@ def _public(encoder_hash: str, model: Model, audit: Audit | None) -> dict[str, A
         "name": model.name,
         "encoder_hash": encoder_hash,
         "discrete": model.bundle.manifest.discrete,
+        "sends": model.bundle.manifest.sends,
         "code_bytes": model.code_bytes,
         "labels": model.event_labels,
         "audit": model.verdict(),

@@ -11,7 +11,26 @@ from earmuff.pipeline.gate import OTHER, class_bits
 TAUGHT_SCORE = 0.5
 """How often a taught class is right in a home is not known."""
 
+CONTEXT_WINDOWS = 8
+"""A classifier of tokens reads each with those before it, this many in all."""
+
 _LARGEST = 1e6
+
+
+class Context:
+    """For one recording: tokens -> (windows, `CONTEXT_WINDOWS`), the newest last. Before its start
+    they are null. Other codes stand alone, and pass unchanged.
+    """
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._past = np.zeros((CONTEXT_WINDOWS - 1) * bool(bundle.manifest.codebook), np.uint8)
+
+    def push(self, codes: Codes) -> Codes:
+        if not len(self._past):
+            return codes
+        joined = np.concatenate([self._past, codes])
+        self._past = joined[len(codes) :]
+        return joined[np.arange(len(codes))[:, None] + np.arange(CONTEXT_WINDOWS)]
 
 
 def code_dtype(bundle: Bundle) -> np.dtype:
@@ -22,23 +41,33 @@ def code_dtype(bundle: Bundle) -> np.dtype:
     return np.dtype(("<f4", (manifest.embedding_dim,)))
 
 
+def code_names(bundle: Bundle) -> tuple[str, ...]:
+    """What a discrete code is made of: classes or tokens, after the one for nothing."""
+    codebook = bundle.manifest.codebook
+    return (OTHER, *codebook.sounds) if codebook else bundle.labels
+
+
 def decode_codes(bundle: Bundle, data: bytes) -> Codes:
     """The inverse of `codes.tobytes()`, refusing what the bundle's encoder cannot have sent."""
     dtype = code_dtype(bundle)
     if len(data) % dtype.itemsize:
         raise EarmuffError(f"a code has {dtype.itemsize} bytes, but got {len(data)}")
     codes = np.frombuffer(data, dtype)
-    manifest, classes = bundle.manifest, len(bundle.labels)
-    limit = (
-        2 ** (classes - 1) if manifest.sends_sets else classes if manifest.discrete else _LARGEST
-    )
+    manifest = bundle.manifest
+    count = len(code_names(bundle))
+    limit = 2 ** (count - 1) if manifest.sends_sets else count if manifest.discrete else _LARGEST
     if not (np.abs(codes) < limit).all():
         raise EarmuffError(f"a code must be a number under {limit:g}")
     return codes
 
 
 def class_scores(bundle: Bundle, codes: Codes) -> Floats:
-    """Run the classifier (C): codes -> (windows, labels), from 0 to 1."""
+    """Run the classifier (C): codes -> (windows, labels), from 0 to 1.
+
+    Tokens that come without their `Context` are a whole recording.
+    """
+    if codes.ndim == 1:
+        codes = Context(bundle).push(codes)
     if not len(codes):
         return np.zeros((0, len(bundle.labels)), np.float32)
     inputs = codes.astype(np.int64 if bundle.manifest.discrete else np.float32)
@@ -48,11 +77,15 @@ def class_scores(bundle: Bundle, codes: Codes) -> Floats:
     return scores
 
 
-def heard(bundle: Bundle, codes: Codes) -> NDArray[np.bool_]:
-    """(windows, labels): the classes of each window. `other` is among them only on its own."""
+def heard(bundle: Bundle, codes: Codes, given: Floats | None = None) -> NDArray[np.bool_]:
+    """(windows, labels): the classes of each window. `other` is among them only on its own.
+
+    Where the cloud decides, scores that are `given` spare running its classifier again.
+    """
     classes = len(bundle.labels)
     if not bundle.manifest.sends_sets:
-        return class_scores(bundle, codes).argmax(axis=1)[:, None] == np.arange(classes)
+        scores = class_scores(bundle, codes) if given is None or bundle.manifest.gated else given
+        return scores.argmax(axis=1)[:, None] == np.arange(classes)
     members = (codes[:, None] & class_bits(classes)) > 0
     members[:, 0] = codes == 0
     return members

@@ -12,8 +12,10 @@ def keep_only(bundle: Bundle, only: Collection[str] | None) -> Callable[[bytes],
     """A code -> the same without the other classes."""
     if only is None:
         return bytes
-    if not bundle.manifest.discrete:
-        raise EarmuffError("its codes are floats, which hold every class; leave out --only")
+    if not bundle.manifest.gated:
+        raise EarmuffError(
+            f"its codes are {bundle.manifest.sends}, which hold every class; leave out --only"
+        )
     wanted = set(map(plain_name, only))
     allowed = [plain_name(label) in wanted for label in bundle.labels]
     if not bundle.manifest.sends_sets:

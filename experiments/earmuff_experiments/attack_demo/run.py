@@ -10,6 +10,7 @@ from pathlib import Path
 
 import soundfile
 
+from earmuff.arrays import Codes
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.events import Event
@@ -25,10 +26,13 @@ _FILES = AUDIO, TIMES, CAPTURE = "scene.flac", "speech.csv", "capture.jsonl"
 
 @dataclass(frozen=True)
 class Outcome:
-    """`guesses` is the attacker's probability of speech in each window, `events` the cloud's."""
+    """For each window, its code on the wire and the attacker's probability of speech. `events` are
+    the cloud's.
+    """
 
     model: str
     score: Score
+    codes: Codes
     guesses: Times
     events: list[Event]
 
@@ -63,7 +67,8 @@ def run_demo(
         for name, bundle in zip(names, bundles, strict=True):
             traffic = read_traffic(folder / CAPTURE, name)
             events = [_event(e, traffic.start_us) for e in stored if e["device"] == name]
-            outcomes.append(Outcome(bundle.name, *eavesdrop(traffic, turns, seed), events))
+            score, guesses = eavesdrop(traffic, turns, seed)
+            outcomes.append(Outcome(bundle.name, score, traffic.codes, guesses, events))
         if keep:
             keep.mkdir(parents=True, exist_ok=True)
             for name in _FILES:

@@ -1,12 +1,16 @@
 """Shows the demo's result: who spoke, what each attacker guessed, and what the cloud caught."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import cycle
+from string import ascii_letters
 
 from rich.console import Console
 from rich.text import Text
 
+from earmuff.arrays import Codes
 from earmuff.pipeline.events import Event
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff.text.tables import table
@@ -65,7 +69,8 @@ def print_timeline(scene: Scene, outcomes: Sequence[Outcome], synthetic: bool) -
     line("sounds", _spans(sounds, seconds, "-"), "cyan")
     for outcome in outcomes:
         guesses = outcome.guesses[:: round(1 / HOP_SECONDS)][:seconds]
-        console.print(f"\n{outcome.model}", style="bold")
+        console.print(f"\n{outcome.model}: {_sent(outcome.codes)} every half second", style="bold")
+        line("  on the wire", _wire(outcome.codes[: round(seconds / HOP_SECONDS)]), "magenta")
         line(
             "  attacker's guess", "".join(bars[round(p * (len(bars) - 1))] for p in guesses), "red"
         )
@@ -82,8 +87,25 @@ def print_timeline(scene: Scene, outcomes: Sequence[Outcome], synthetic: bool) -
     ]
     print("\nThe attacker and the cloud over the whole scene:\n", table(rows), sep="\n")
     console.print(
-        "\nA taller bar is a surer guess of speech, by a detector that has not heard that voice."
+        "\nOn the wire, equal codes have the same letter, the empty one is a dot, and ~ is a code"
+        " that comes only once, as floats do."
+        " A taller bar is a surer guess of speech, by a detector that has not heard that voice."
         " An AUC of 0.50 is chance. One scene proves little: `earmuff audit` measures privacy."
+    )
+
+
+def _sent(codes: Codes) -> str:
+    size = codes[0].nbytes
+    return f"{size} bytes" if size > 1 else "1 byte"
+
+
+def _wire(codes: Codes) -> str:
+    """A character a second, for the first of its windows."""
+    sent = [code.tobytes() for code in codes]
+    repeated = [code for code, count in Counter(sent).items() if count > 1 and any(code)]
+    letters = dict(zip(repeated, cycle(ascii_letters)))
+    return "".join(
+        letters.get(code, "~" if any(code) else ".") for code in sent[:: round(1 / HOP_SECONDS)]
     )
 
 

@@ -24,7 +24,7 @@ _FAVOUR = 3
 _MUSIC = ("music", "song")
 _LEAST_SECONDS = 5
 _STEADY = (*synthesis.CADENCED, "vacuum_cleaner")  # a wandering pitch would make them another sound
-_SYNTHESISERS = synthesis.SYNTHESISERS | {
+SYNTHESISERS = synthesis.SYNTHESISERS | {
     "dog_bark": (calls.barks,),
     "cat": (calls.meows,),
     "baby_cry": (calls.cries,),
@@ -54,7 +54,7 @@ class Sounds:
             self._clips[class_of(clip.label, self.labels)].append(clip)
         self._odds = {name: self._even_odds(clips) for name, clips in self._clips.items()}
         recorded = {clip.label for name in self.labels for clip in self._clips[name]}
-        made = (make for name in self.labels for make in _SYNTHESISERS.get(name, ()))
+        made = (make for name in self.labels for make in SYNTHESISERS.get(name, ()))
         self.names = tuple(sorted(recorded | {f"({make.__name__})" for make in made}))
         self._class_odds = _shares(1 + _FAVOUR * np.isin(data.classes, data.favoured))
         self._synthetic = asdict(recipe.augmentation.synthetic)
@@ -97,7 +97,7 @@ class Sounds:
 
     def _sound(self, label: int, rng: Generator) -> Sound:
         settings, rate, name = self._settings, self._rate, self.labels[label]
-        clips, makers = self._clips[name], _SYNTHESISERS.get(name, ())
+        clips, makers = self._clips[name], SYNTHESISERS.get(name, ())
         if makers and (rng.random() < self._synthetic[name] or not clips):
             make = makers[rng.integers(len(makers))]
             audio = make(self._time, rate, rng).astype(np.float32)

@@ -94,8 +94,8 @@ def encode_bank(bank: Bank, bundle: Bundle) -> bytes:
 def check_teachable(bundle: Bundle) -> None:
     if not bundle.teachable:
         raise EarmuffError(
-            f"{bundle.name} cannot be taught, since it sends floats or is of an older format;"
-            " start from a discrete bundle of format 2"
+            f"{bundle.name} cannot be taught, since its cloud decides or it is of an older format;"
+            " start from `home`, or see `earmuff train --classifier-only`"
         )
 
 

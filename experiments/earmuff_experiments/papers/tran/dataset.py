@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, cycle, zip_longest
 
 import numpy as np
+import soxr
 
 from earmuff.arrays import Audio
 from earmuff.errors import EarmuffError
@@ -39,7 +40,9 @@ class Sample:
         if self.room is not None:
             rng = np.random.default_rng(self.room)
             db = rng.uniform(-25, 10)
-            noise = room_noise(sample_rate, sample_rate, db - rng.uniform(45, 90), rng)
+            rate = int(rng.choice([16000, sample_rate]))  # or a narrow band would be a sound
+            noise = room_noise(rate, rate, db - rng.uniform(40, 80), rng)
+            noise = soxr.resample(noise, rate, sample_rate)
         sounds, speech = (
             [Sound(segment(clip, sample_rate), db=level)] if clip else []
             for clip, level in ((self.event, db), (self.speech, db + SPEECH_DB))

@@ -28,9 +28,11 @@ export const privacyOf = (name) => (models() ? verdictOf(named(name)) : {});
 function entry(model, users) {
   const { verdict, look, mark } = verdictOf(model);
   const words = model.report?.findings || model.audit.headline;
-  const sent = model.discrete
-    ? `only which of its ${model.labels.length} classes it hears,`
-    : `an embedding of ${model.code_bytes} bytes`;
+  const sent = {
+    classes: `only which of its ${model.labels?.length} classes it hears,`,
+    tokens: "one byte for the kind of sound that it hears,",
+    floats: `an embedding of ${model.code_bytes} bytes`,
+  }[model.sends];
   return html`<div class="model">
     <div class="heading"><strong>${model.name}</strong><span class="muted">${plural(users, "device")}</span><span class="pill ${look}">${verdict}</span></div>
     ${mark ? html`<p class="note">Assume that this cloud can tell when people speak.</p>` : nothing}

@@ -1,0 +1,1 @@
+"""`earmuff compare`: accuracy against leakage, on the same network, data and schedule."""
