@@ -18,7 +18,7 @@ from earmuff_attacker.audit.groups import grouped
 from earmuff_data.datasets.corpus import load_corpus
 from earmuff_evaluation.trials import clip_trials
 
-CLIPS, MOST_OTHERS = 10, 300
+CLIPS, MOST_OTHERS, SEEDS = 10, 300, 5
 CONDITIONS = ("no_speech", "measured_room", "speech_-5_db")
 
 
@@ -38,10 +38,11 @@ def main(model, sounds, data):
     taught = [clip for own in kinds.values() for clip in own[:CLIPS]]
     others = [replace(clip, label=OTHER) for clip in data.events if clip.label not in kinds]
     clips = [clip for own in kinds.values() for clip in own[CLIPS:]]
-    clips += others[:: len(others) // MOST_OTHERS + 1]
+    others = others[:: len(others) // MOST_OTHERS + 1]
     with tempfile.TemporaryDirectory() as folder:
         bundle = learn(model, taught, Path(folder))
-        trials = clip_trials(bundle, replace(data, events=tuple(clips)), conditions=CONDITIONS)
+        trials = clip_trials(bundle, replace(data, events=tuple(clips)), SEEDS, CONDITIONS)
+        trials += clip_trials(bundle, replace(data, events=tuple(others)), 1, CONDITIONS[:1])
     played = grouped(trials, lambda trial: (trial.case.label, trial.case.condition))
     columns = {name: (None, name) for name in CONDITIONS} | {"of other clips": (OTHER, "no_speech")}
     shares = {
@@ -50,7 +51,7 @@ def main(model, sounds, data):
             for label in kinds
         ]
         for title, (source, condition) in columns.items()
-        if (OTHER, condition) in played
+        if any(trial.case.condition == condition for trial in trials)
     }
     rows = [{"class": name} for name in [*kinds, "mean"]]
     for title, own in shares.items():

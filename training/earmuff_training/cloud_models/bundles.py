@@ -37,9 +37,10 @@ from earmuff_training.mixing.sounds import SYNTHESISERS
 
 MOST_CLASSES, LEAST_CLIPS = 100, 3
 _CLASS_SECONDS, _OTHER_SECONDS, _MOST_SECONDS = 1200, 200, 12000
+_SPEEDS = (0.8, 0.9, 1, 1.12, 1.25)
 _VOICES = VoiceOdds.__struct_fields__  # which get no token
 _SYNTHETIC_CLIPS, _SYNTHETIC_SECONDS = 30, 8
-_WEIGHT, _NEW_WEIGHT = 0.024, 0.6
+_WEIGHT, _NEW_WEIGHT = 0.024, 2.5
 """Of a class, against all other sounds. One that has no token of its own needs far more."""
 
 
@@ -116,7 +117,8 @@ def with_new_classifier(
         )
     labels, player = (OTHER, *kept, *new), Player(parent)
     seconds = min(_CLASS_SECONDS, _MOST_SECONDS / (len(clips) + 1))
-    fresh = [one for label, some in clips.items() for one in player.clips(label, some, seconds)]
+    speeds = _SPEEDS if seconds > _CLASS_SECONDS / 2 else (1,)
+    fresh = [one for item in clips.items() for one in player.clips(*item, seconds, speeds)]
     if noise := [c for c in others.split("train").events if class_of(c.label, labels) == OTHER]:
         fresh += player.clips(OTHER, noise, seconds)
     same = {class_of(label, parent.labels) for label in new} - {OTHER, *kept} | {*new}

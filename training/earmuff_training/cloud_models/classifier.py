@@ -16,7 +16,7 @@ from earmuff.pipeline.gate import OTHER
 from earmuff_training.cloud_models.examples import TALK, Example
 from earmuff_training.cloud_models.graphs import small_model
 
-_OTHER_WEIGHT, _TALK_SHARE = 10000, 0.25
+_LIGHTEST_WEIGHT, _TALK_SHARE = 240, 0.25
 _GROUPS = np.array([3, 3, 3, 3, 2, 2, 1, 0])
 """For each place in the context, the newest last: places of one group share their weights."""
 _NEVER = 100.0
@@ -77,7 +77,8 @@ def _windows(
     if TALK in others:
         others[TALK] = max(_TALK_SHARE * len(others), 1)
     totals = {kind: share / sum(others.values()) for kind, share in others.items()} | {**classes}
-    weights = [_OTHER_WEIGHT * totals[kind] / counts[kind] for kind in kinds]
+    scale = _LIGHTEST_WEIGHT / min(classes.values())  # against the penalty on the coefficients
+    weights = [scale * totals[kind] / counts[kind] for kind in kinds]
     numbers = {label: number for number, label in enumerate(classes, 1)}
     truth = [numbers.get(kind, 0) for kind in kinds]
     return np.concatenate(inputs), np.array(truth), np.array(weights)

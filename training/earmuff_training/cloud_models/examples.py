@@ -18,6 +18,7 @@ from earmuff_data.scenes.levels import faded, loudest_second, trim
 from earmuff_data.scenes.playback import hear
 from earmuff_evaluation.scenes.backgrounds import background_jobs, empty_rooms
 from earmuff_evaluation.scenes.cases import Material
+from earmuff_training.mixing.effects import change_speed
 from earmuff_training.teaching.bank import read_bank
 from earmuff_training.teaching.takes import Take
 from earmuff_training.teaching.variation import Stock, variations
@@ -67,10 +68,14 @@ class Player:
             *(soxr.resample(a.T, home.sample_rate, bundle.sample_rate).T for a in parts)
         )
 
-    def clips(self, label: str, clips: Sequence[EventClip], seconds: float) -> Iterator[Played]:
+    def clips(
+        self, label: str, clips: Sequence[EventClip], seconds: float, speeds: Sequence[float] = (1,)
+    ) -> Iterator[Played]:
         """About so many `seconds` of scenes. Of more clips than fit, an even choice is played."""
-        chosen = clips[:: int(len(clips) * _SCENE_SECONDS // seconds) + 1]
-        return self.waves(label, [clip_audio(c, self._bundle.sample_rate) for c in chosen], seconds)
+        chosen = clips[:: int(len(clips) * len(speeds) * _SCENE_SECONDS // seconds) + 1]
+        waves = (clip_audio(clip, self._bundle.sample_rate) for clip in chosen)
+        varied = [wave if s == 1 else change_speed(wave, s) for wave in waves for s in speeds]
+        return self.waves(label, varied, seconds)
 
     def waves(self, label: str, waves: Sequence[Audio], seconds: float) -> Iterator[Played]:
         for one in variations(
