@@ -1,8 +1,8 @@
 """The live path, the file commands and the Python API, each as a ratio to YAMNet on one core."""
 
 import argparse
+import math
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -26,7 +26,7 @@ from earmuff_evaluation.yamnet import yamnet_scores
 from earmuff_experiments import synthetic
 from earmuff_experiments.processes import Process
 
-RATE, SECONDS, HOUR, CLIPS = synthetic.SAMPLE_RATE, synthetic.SECONDS, 3600, 2000
+RATE, SECONDS, HOUR, CLIPS = synthetic.SAMPLE_RATE, synthetic.SECONDS, 3600, 1000
 # A child's peak memory counts its parent's, so a bare interpreter starts each command.
 MEASURE = """
 import os, sys, time
@@ -47,40 +47,54 @@ CODECS = {"flac": "flac", "mp3": "libmp3lame", "m4a": "aac"}
 
 
 def call(work: Callable[[], object], each: int = 1) -> float:
-    """The median of five runs of `each` calls, after one call to warm up."""
+    """The best of five runs of `each` calls, after one call to warm up."""
     work()
-    return statistics.median(timeit.repeat(work, number=each, repeat=5)) / each
+    return min(timeit.repeat(work, number=each, repeat=5)) / each
 
 
 def process(*arguments: object, runs: int = 1) -> tuple[float, float]:
-    """The seconds and megabytes of the median run of a whole `earmuff` process."""
+    """The seconds and megabytes of the best run of a whole `earmuff` process."""
     measure = sys.executable, "-S", "-c", MEASURE
     outputs = [Process(*arguments, before=measure).result() for _ in range(runs)]
-    return statistics.median_low([tuple(map(float, output.split())) for output in outputs])
+    return min([tuple(map(float, output.split())) for output in outputs])
 
 
 class Bench:
-    """YAMNet is timed anew after each row, so that both meet the machine in the same state."""
+    """Other work only ever slows a run, so each time is the best of several. YAMNet's is its best
+    of all, and it is timed again after every row.
+    """
 
     def __init__(self, model: str, yamnet: Path) -> None:
-        self.model, self.yamnet, self.rows = model, yamnet, []
+        self.model, self.yamnet, self.rows, self.peer = model, yamnet, [], math.inf
         self.scene = synthetic.scene().astype(np.float32)
         self.classify = "classify", "--json", "--model", model
 
-    def peer(self) -> float:
-        """Its seconds for one window, with the audio in memory and the model loaded."""
-        return call(lambda: yamnet_scores(self.yamnet, self.scene, RATE, 0.5)) / (2 * SECONDS - 1)
-
     def report(self, work: str, windows: int, seconds: float, megabytes=0.0, note="") -> None:
-        row = {
-            "work": work,
-            "time": f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1e3:.2f} ms",
-        }
-        row["times YAMNet's speed"] = f"{self.peer() * windows / seconds:.1f}" if windows else ""
-        self.rows.append(row | {"memory": f"{megabytes:.0f} MB" if megabytes else "", "note": note})
+        """YAMNet has the audio in memory, and its model loaded."""
+        took = call(lambda: yamnet_scores(self.yamnet, self.scene, RATE, 0.5))
+        self.peer = min(self.peer, took / (2 * SECONDS - 1))
+        self.rows.append((work, windows, seconds, megabytes, note))
+
+    def table(self) -> str:
+        return table(
+            [
+                {
+                    "work": work,
+                    "time": f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1e3:.2f} ms",
+                    "times YAMNet's speed": f"{self.peer * windows / seconds:.2f}"
+                    if windows
+                    else "",
+                    "memory": f"{megabytes:.0f} MB" if megabytes else "",
+                    "note": note,
+                }
+                for work, windows, seconds, megabytes, note in [
+                    ("YAMNet, one window", 1, self.peer, 0, ""),
+                    *self.rows,
+                ]
+            ]
+        )
 
     def in_process(self) -> None:
-        self.report("YAMNet, one window", 0, self.peer())
         bundle = earmuff.load_bundle(self.model)
         embedder, hops = Embedder(bundle), cycle(self.scene.reshape(-1, RATE // 2))
         self.report("live path, one window", 1, call(lambda: embedder.push(next(hops)), 600))
@@ -108,7 +122,9 @@ class Bench:
             took, megabytes = process(*self.classify, file, runs=3)
             note = f"{took / (decoding(file) + model):.2f} times decoding and resampling plus WAV"
             self.report(f"classify, 10 min of stereo {suffix}", 1200, took, megabytes, note)
-        ten = synthetic.write_wav(hour, self.scene, 10 * HOUR // SECONDS)
+
+    def ten_hours(self, folder: Path) -> None:
+        ten = synthetic.write_wav(folder / "hour.wav", self.scene, 10 * HOUR // SECONDS)
         self.report("classify, 10 h", 20 * HOUR, *process(*self.classify, ten))
 
     def short_files(self, folder: Path, cores: list[int]) -> None:
@@ -153,7 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="home")
     parser.add_argument("--yamnet", type=Path, default=os.environ.get("EARMUFF_YAMNET"))
-    parser.add_argument("--only", choices=["calls", "long", "short"], nargs="+")
+    parser.add_argument("--only", choices=["calls", "long", "short", "10h"], nargs="+")
     given = parser.parse_args()
     if not given.yamnet:
         return print(f"Skipped. {WHERE}")
@@ -164,10 +180,11 @@ def main() -> None:
             "calls": bench.in_process,
             "long": lambda: bench.long_files(Path(folder)),
             "short": lambda: bench.short_files(Path(folder), cores),
+            "10h": lambda: bench.ten_hours(Path(folder)),
         }
         for part in given.only or parts:
             parts[part]()
-    print(table(bench.rows))
+    print(bench.table())
 
 
 if __name__ == "__main__":

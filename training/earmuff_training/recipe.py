@@ -27,6 +27,7 @@ Weight = Annotated[float, Meta(ge=0)]
 class DataSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Each scene holds a class's sound, some other sound, or with the remaining share, a room.
 
+    A scene lasts `scene_hops` half seconds, and `degraded_share` of them are degraded.
     `favoured` classes are drawn four times as often as the rest. `paired_share` of the scenes
     are twins, without speech and with it; of the rest, every other one has speech.
     """
@@ -59,6 +60,10 @@ class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
 class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """The gradient reversal's lambda is 0 for `warmup_epochs`, then follows Ganin and Lempitsky's
     schedule up to `reversal_weight`. Its beta reaches 1 at `horizon_epochs`, or at the last epoch.
+
+    `rdal` replaces D every `renew_epochs`. `fine_weight` is for the datasets' own labels, and
+    `teacher_weight` for the scores of YAMNet, whose file is `teacher`. The rest are the losses of
+    `private`: `present_weight` is for a miss, `event_weight` for a scene's best and worst window.
     """
 
     name: str = "private"
@@ -83,7 +88,11 @@ class MethodSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
-    """`patience_epochs` stops training once D's validation loss has not risen for that long."""
+    """`patience_epochs` stops training once D's validation loss has not risen for that long.
+
+    `batch_size` counts both scenes of a pair. `anneal` lowers the rate to 0. `compile` needs a C++
+    compiler.
+    """
 
     epochs: Count = 20
     steps_per_epoch: Count = 250
@@ -98,7 +107,13 @@ class Schedule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
-    """For a private model. `lenience` is added to the logit of every event where someone speaks."""
+    """For a private model. Thresholds rise until `val` raises no more than these rates, on talk, on
+    music, and on households, weather and crowds. Those that cost least recall rise most.
+
+    `false_alarm_share` of the other sounds may raise the average class, and speech 5 dB over a
+    class's sounds may hide `masked_share` of them. `lenience` is added to the logit of every event
+    where someone speaks.
+    """
 
     lenience: Annotated[float, Meta(ge=-10, le=10)] = 0
     speech_alarms_per_hour: Weight = 6
