@@ -14,7 +14,7 @@ from earmuff.pipeline.classifier import class_scores, code_dtype, decode_codes
 from earmuff.pipeline.gate import class_bits
 from earmuff.verdict import read_verdict
 
-NAMES = ["home", "open", "undefended", "adversarial"]
+NAMES = ["home", "undefended", "adversarial", "open"]
 HOME, FLOAT = map(load_bundle, NAMES[:2])
 FORMAT_1 = load_bundle(Path(__file__).parents[1] / "released/bundle")
 
@@ -44,7 +44,7 @@ def test_the_shipped_bundles_are_small_and_name_no_local_path():
 
 
 def test_only_home_has_passed_its_audit():
-    assert [read_verdict(load_bundle(name)).status for name in NAMES] == ["passed"] + ["failed"] * 2
+    assert [read_verdict(load_bundle(name)).status for name in NAMES] == ["passed"] + ["failed"] * 3
 
 
 def test_each_code_of_home_stands_for_its_own_class():
@@ -94,7 +94,7 @@ def test_codes_survive_the_wire_and_impossible_ones_are_refused():
     assert np.array_equal(decode_codes(FLOAT, codes.tobytes()), codes)
     assert [code_dtype(bundle).itemsize for bundle in (FORMAT_1, HOME)] == [1, 4]
     impossible = [(FORMAT_1, b"\x0d"), (HOME, b"\0\x20\0\0"), (FLOAT, b"\xff" * 256)]
-    for bundle, data in [*impossible, (FLOAT, b"\0" * 255)]:
+    for bundle, data in [*impossible, (FLOAT, b"\0" * 255), (load_bundle("open"), b"\xff")]:
         with pytest.raises(EarmuffError):
             decode_codes(bundle, data)
 

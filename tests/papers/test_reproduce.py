@@ -12,7 +12,6 @@ from papers import miniatures
 from tools.tones import tone_bundle
 
 from earmuff.bundle import load_bundle, save_bundle
-from earmuff.pipeline.gate import Rule
 from earmuff_cli.main import main
 from earmuff_experiments.papers.liang import frames
 from earmuff_training.fitting.checkpoint import Run
@@ -100,11 +99,10 @@ def test_every_method_of_the_thesis_is_exported_with_a_class_for_other(thesis):
 def test_the_thesis_bundle_runs_on_a_device_and_cloud_only_with_allow_leaky(thesis, tmp_path):
     bundle, sound = thesis[1] / "bundle", tmp_path / "sound.wav"
     miniatures.write_sound(sound, 300, 16000, 3, seed=0)
-    # Two epochs leave C unsure of everything, so let its likeliest class always fire.
+    # One epoch leaves C calling everything `other`, so make that an event too.
     manifest = load_bundle(bundle).manifest
-    rules = dict.fromkeys(manifest.labels, Rule(threshold=0.3, release=0.3))
     bundle = shutil.copytree(bundle, tmp_path / "bundle")
-    save_bundle(bundle, replace(manifest, rules=rules), {})
+    save_bundle(bundle, replace(manifest, labels=("something", *manifest.labels[1:])), {})
     with CloudProcess(tmp_path / "cloud", "--model", bundle) as cloud:
         device = ["device", "--cloud", cloud.address, "--name", "lab", "--model", bundle]
         device += ["--fast", "--file", sound]

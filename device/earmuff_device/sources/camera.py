@@ -1,7 +1,7 @@
 """A camera's sound over RTSP or HTTP, played on this machine's clock.
 
 Some cameras send nothing while the room is quiet. If the device waited for them, its messages
-would show when someone speaks. So audio is handed on on a fixed tick, and zeros fill the gaps.
+would show when someone speaks. So audio is handed on at a fixed tick, and zeros fill the gaps.
 A tick is a hop, and all cameras share it: waking a processor costs more than the work does.
 """
 

@@ -48,7 +48,7 @@ _WEIGHT, _NEW_WEIGHT = 0.024, 2.5
 def make_token_bundle(
     parent: Bundle, corpus: Corpus, folder: Path, tokens: int = MAX_TOKENS
 ) -> Bundle:
-    """All is learnt from `train`, but for how often talk may raise a token, which `val` decides.
+    """All is learnt from `train`. Talk of `val` sets the level, and is `other` to the classifier.
 
     There is a guess for each of the parent's classes, and then for the commonest other labels.
     """
