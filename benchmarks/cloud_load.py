@@ -35,6 +35,7 @@ from earmuff_protos.v1.ingest_pb2 import Ack, Window
 DATA, HEADERS, SETTINGS, PING = 0, 1, 4, 6
 END_STREAM = ACK = 1
 END_HEADERS = 4
+ACK_BYTES = Ack(count=0, time_us=0).ByteSize()
 SLOTS = 100
 WARM_UP_HOPS = 6
 EVENT_WINDOWS, REST_WINDOWS, MEAN_GAP_WINDOWS = 6, 20, 100
@@ -71,7 +72,7 @@ class Device(asyncio.Protocol):
         while len(data) >= (end := 9 + int.from_bytes(data[:3])):
             kind, flags, payload, data = data[3], data[4], data[9:end], data[end:]
             if kind == DATA and payload:
-                self.acknowledged = Ack.FromString(payload[-9:]).count
+                self.acknowledged = Ack.FromString(payload[-ACK_BYTES:]).count
             elif kind == HEADERS:
                 self.accepted.set()
             elif kind in (SETTINGS, PING) and not flags & ACK:
