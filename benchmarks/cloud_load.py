@@ -37,7 +37,7 @@ END_STREAM = ACK = 1
 END_HEADERS = 4
 ACK_BYTES = Ack(count=0, time_us=0).ByteSize()
 SLOTS = 100
-WARM_UP_HOPS = 6
+WARM_UP_HOPS = 16  # those that connected first were silent meanwhile, and come back online
 EVENT_WINDOWS, REST_WINDOWS, MEAN_GAP_WINDOWS = 6, 20, 100
 
 
@@ -113,12 +113,12 @@ async def play(devices: list[Device], started: dict, authority: bytes, seconds: 
             )
             await device.accepted.wait()
 
+    gc.disable()  # its pauses would count against the cloud
     began = time.time()
     async with asyncio.timeout(300):
         await asyncio.gather(*map(connect, devices))
     print(f"{len(devices)} devices connected in {time.time() - began:.1f} s")
-    gc.freeze()
-    began, scrapes = time.time(), []
+    began, scrapes, spent = time.time(), [], time.process_time()
     for step in range((WARM_UP_HOPS + round(seconds / HOP_SECONDS)) * SLOTS):
         due = began + step * HOP_SECONDS / SLOTS
         await asyncio.sleep(due - time.time())
@@ -127,6 +127,7 @@ async def play(devices: list[Device], started: dict, authority: bytes, seconds: 
         if step == WARM_UP_HOPS * SLOTS:
             scrapes.append(loop.run_in_executor(None, scrape, started["http"]))
     scrapes.append(loop.run_in_executor(None, scrape, started["http"]))
+    print(f"generator: {(time.process_time() - spent) / (time.time() - began):.0%} of its core")
     async with asyncio.timeout(300):
         while any(device.acknowledged < device.sent for device in devices):
             await asyncio.sleep(0.5)

@@ -3,10 +3,8 @@
 import asyncio
 import gc
 import signal
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import NamedTuple
 
 import grpc
@@ -19,6 +17,7 @@ from earmuff_cloud import ports
 from earmuff_cloud.access.certificates import Identity, server_identity
 from earmuff_cloud.access.checks import Refusal
 from earmuff_cloud.alerts.receivers import alert_jobs
+from earmuff_cloud.event_loop import EventLoop, prepare_process
 from earmuff_cloud.ingest import service as ingest
 from earmuff_cloud.ingest.models import PastModels, load_models
 from earmuff_cloud.readers import watch
@@ -57,14 +56,8 @@ def run_cloud(settings: Settings, on_start: Callable[[Started], None]) -> None:
         raise EarmuffError("--retention-days is a number over 0; leave it out to keep all events")
     if settings.login is False and _exposed(settings):
         raise EarmuffError("only a plain dashboard on loopback can be open; leave out --no-login")
-    if sys.platform != "win32":
-        import resource
-
-        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):  # each stream has a socket
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    # The MQTT client cannot use the loop that is the default on Windows.
-    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+    prepare_process()
+    with asyncio.Runner(loop_factory=EventLoop) as runner:
         runner.run(_serve(settings, on_start))
 
 

@@ -3,8 +3,8 @@
 MAX_MESSAGE_BYTES = 32 * 1024
 """Room for the largest embedding that a bundle may have: 4096 float32s."""
 
-ACK_SECONDS = 2.0
-"""The longest time between two acknowledgements."""
+ACK_SECONDS, CROWDED_ACK_SECONDS = 2.0, 8.0
+"""The time between two acknowledgements, and the most that thousands of streams stretch it to."""
 
 TLS_NAME = "cloud.earmuff.internal"
 """The name in every cloud's certificate.

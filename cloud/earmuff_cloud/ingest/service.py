@@ -15,6 +15,7 @@ from grpc.aio import ServicerContext
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import WINDOW_SECONDS
 from earmuff_cloud.access.checks import Refusal, admit_device
+from earmuff_cloud.ingest.acknowledgements import Acknowledgements
 from earmuff_cloud.ingest.models import PastModels
 from earmuff_cloud.ingest.streams import Stream
 from earmuff_cloud.ingest.writer import MAX_WAITING_MESSAGES, TICK_SECONDS
@@ -24,15 +25,12 @@ from earmuff_cloud.store.database import StoreError
 from earmuff_cloud.store.recordings import ClassifiedWindow
 from earmuff_cloud.times import now_us
 from earmuff_protos import metadata
-from earmuff_protos.transport import ACK_SECONDS
 from earmuff_protos.v1.ingest_pb2 import DESCRIPTOR, FLAG_LAST, FLAG_STALLED, Ack, Window
 
 SERVICE = DESCRIPTOR.services_by_name["Ingest"].full_name
 RECORDING_BYTES = 16
 MAX_INDEX = 2**32
 START_RANGE_US = range(-366 * 86400 * 10**6, 230 * 366 * 86400 * 10**6)
-FAST_WINDOWS = 16
-"""A stream that brings so many windows between two acknowledgements is not live."""
 
 log = structlog.get_logger()
 
@@ -56,6 +54,7 @@ class Ingest:
         self._past = past
         self._cloud = cloud
         self._tls = tls
+        self._acknowledgements = Acknowledgements(cloud.streams)
 
     def handler(self) -> grpc.GenericRpcHandler:
         """Takes windows as bytes, since gRPC would report a malformed one as the cloud's fault."""
@@ -72,7 +71,7 @@ class Ingest:
             try:
                 accepted = (metadata.ACCEPTED, "1"), (metadata.TIME_US, str(now_us()))
                 await context.send_initial_metadata(accepted)
-                await self._acknowledge(stream, context)
+                await self._acknowledgements.send(stream, context)
             except grpc.aio.InternalError:
                 return  # a write found the device gone
             finally:
@@ -109,24 +108,6 @@ class Ingest:
                 " start it with --model and the bundle that the device uses",
             )
         return Stream(name, model, credential, kind)
-
-    async def _acknowledge(self, stream: Stream, context: ServicerContext) -> None:
-        """When replies leave depends on when messages came, never on what they held."""
-        counted, due = 0, time.monotonic()
-        fast_until = due + TICK_SECONDS
-        while True:
-            due = max(due + (TICK_SECONDS if due < fast_until else ACK_SECONDS), time.monotonic())
-            await asyncio.wait([stream.ended], timeout=due - time.monotonic())
-            if stream.ended.done():
-                break
-            await context.write(Ack(count=stream.durable, time_us=now_us()))
-            if stream.received - counted >= FAST_WINDOWS:
-                fast_until = due + ACK_SECONDS
-            counted = stream.received
-        await asyncio.sleep(2 * TICK_SECONDS)
-        while stream.durable < stream.received:
-            await asyncio.sleep(2 * TICK_SECONDS)
-        await context.write(Ack(count=stream.durable, time_us=now_us()))
 
     async def _read(self, stream: Stream, context: ServicerContext) -> None:
         writer, paid_until = self._cloud.writer, 0.0
@@ -176,5 +157,5 @@ class Ingest:
                     ClassifiedWindow(*where, start_us, scores, flags == FLAG_LAST)
                 )
         writer.stretches.add(stream, start_us)
-        stream.received += 1
+        writer.received[stream] = stream.received = stream.received + 1
         writer.waiting += 1

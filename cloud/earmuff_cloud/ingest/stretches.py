@@ -1,6 +1,9 @@
 """Joins each stream's windows into stretches of time, until the writer stores them."""
 
 import time
+from typing import Literal
+
+from msgspec import Struct
 
 from earmuff.pipeline.features import WINDOW_SECONDS
 from earmuff_cloud.ingest.streams import Stream
@@ -12,9 +15,19 @@ _WINDOW_US = microseconds(WINDOW_SECONDS)
 _SLACK_US = microseconds(5)
 
 
+class _Growing(Struct, gc=False):
+    start_us: int
+    end_us: int
+    stalled: bool
+
+    def of(self, stream: Stream) -> Stretch:
+        state: Literal["stalled", "heard"] = "stalled" if self.stalled else "heard"
+        return Stretch(stream.device, self.start_us, state, self.end_us)
+
+
 class Stretches:
     def __init__(self) -> None:
-        self._growing: dict[Stream, Stretch] = {}
+        self._growing: dict[Stream, _Growing] = {}
         self._unsaved: list[Stretch] = []
         self._due = 0.0
 
@@ -24,24 +37,23 @@ class Stretches:
         end_us, last = start_us + _WINDOW_US, self._growing.get(stream)
         if (
             last
-            and (last.state == "stalled") == stream.stalled
+            and last.stalled == stream.stalled
             and last.start_us <= start_us <= last.end_us + _SLACK_US
             and end_us - last.start_us <= LONGEST_US
         ):
-            self._growing[stream] = Stretch(*last[:3], max(end_us, last.end_us))
+            last.end_us = max(end_us, last.end_us)
             return
         self.end(stream)
-        new = Stretch(stream.device, start_us, "stalled" if stream.stalled else "heard", end_us)
-        self._growing[stream] = new
+        self._growing[stream] = _Growing(start_us, end_us, stream.stalled)
 
     def end(self, stream: Stream) -> None:
         if last := self._growing.pop(stream, None):
-            self._unsaved.append(last)
+            self._unsaved.append(last.of(stream))
 
     def take(self) -> list[Stretch]:
         """Those that have ended, and now and then also those that still grow."""
         taken, self._unsaved = self._unsaved, []
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + STORE_SECONDS
-            taken += self._growing.values()
+            taken += [last.of(stream) for stream, last in self._growing.items()]
         return taken

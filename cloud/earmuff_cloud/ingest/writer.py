@@ -9,7 +9,7 @@ from typing import TypeVar
 import structlog
 
 from earmuff_cloud.access.checks import revoked
-from earmuff_cloud.ingest.streams import Streams
+from earmuff_cloud.ingest.streams import Stream, Streams
 from earmuff_cloud.ingest.stretches import Stretches
 from earmuff_cloud.metrics import Metrics
 from earmuff_cloud.readers.change_feed import ChangeFeed
@@ -41,6 +41,8 @@ class Writer:
         self._failed = False
         self._waiting_since: float | None = None
         self.windows: list[ClassifiedWindow] = []
+        self.received: dict[Stream, int] = {}
+        """The count of each stream that has brought something since the last write began."""
         self.stretches = Stretches()
         self.waiting = 0
         """Messages since the last write began, whatever they held. Streams pause at the limit."""
@@ -83,10 +85,10 @@ class Writer:
     async def _flush(self) -> None:
         windows, self.windows, self.waiting = self.windows, [], 0
         reports = self._streams.take_reports()
-        covered = [(s, s.received) for s in self._streams if s.received > s.durable]
+        covered, self.received = self.received, {}
         if windows or reports:
             self._feed.advance(await self._persist(lambda: self._write(windows, reports)))
-        for stream, count in covered:
+        for stream, count in covered.items():
             stream.durable = count
         if stretches := self.stretches.take():
             await self._persist(lambda: self._cover(stretches))
