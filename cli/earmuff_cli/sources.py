@@ -70,6 +70,7 @@ def to_settings(sources: Sequence[Options]) -> list["Settings"]:
             link=choose_link(source.get("cloud"), source["name"], source["enrollment"]),
             bundle=load(source["model"]).with_sensitivity(source["sensitivity"]),
             state_dir=state_folder(source["state_dir"]),
+            alone=len(sources) == 1,
             mic=source["mic"],
             camera=source["camera"] and source["camera"].strip(),
             files=source["file"] or (),

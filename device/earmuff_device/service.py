@@ -1,4 +1,4 @@
-"""The process's dealings with the system: signals, the log, memory and systemd's watchdog."""
+"""The process and the system: signals, the log, memory, cores and systemd's watchdog."""
 
 import ctypes
 import logging
@@ -68,6 +68,14 @@ def lock_memory() -> None:
             return
         problem = "turn swap off, or lift `ulimit -l` as the systemd unit does"
     log.warning("cannot lock the memory, so audio may reach swap; %s", problem)
+
+
+def keep_to_one_core() -> None:
+    """Before threads start. They take turns anyway, and across cores each turn costs more."""
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(0))
+        with suppress(OSError):
+            os.sched_setaffinity(0, [cores[os.getpid() % len(cores)]])
 
 
 def notify(state: str) -> None:

@@ -41,6 +41,8 @@ class Settings:
     spool_mb: float = 100
     patience_seconds: float | None = None
     view: bool = False
+    alone: bool = True
+    """Whether it is the only source of its process."""
 
     def __post_init__(self) -> None:
         if self.camera:

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from earmuff.errors import EarmuffError
 from earmuff_device.clocks import now
 from earmuff_device.device import Device, open_device
-from earmuff_device.service import SPEAKER, catch_signals, lock_memory, notify
+from earmuff_device.service import SPEAKER, catch_signals, keep_to_one_core, lock_memory, notify
 from earmuff_device.settings import Settings, check_sources
 from earmuff_device.sources.replay import OnFile
 from earmuff_device.tasks import Task
@@ -25,11 +25,9 @@ _WATCH_SECONDS = 0.5
 class _Slot:
     """One source, and its latest run."""
 
-    def __init__(
-        self, settings: Settings, signals: list[int], on_file: OnFile, alone: bool
-    ) -> None:
+    def __init__(self, settings: Settings, signals: list[int], on_file: OnFile) -> None:
         self._settings, self._signals, self._on_file = settings, signals, on_file
-        self._alone = alone
+        self._alone = settings.alone
         self._reported = ""
         self.device: Device | None = None
         self.failed_at: float | None = None
@@ -60,7 +58,9 @@ def run_sources(sources: Sequence[Settings], on_file: OnFile, signals: list[int]
     check_sources(sources)
     if any(source.live for source in sources):
         lock_memory()
-    ended, alone, next_watchdog = threading.Event(), len(sources) == 1, 0.0
+    ended, alone, next_watchdog = threading.Event(), sources[0].alone, 0.0
+    if not alone:
+        keep_to_one_core()
 
     def devices() -> list[Device]:
         return [device for slot in slots if (device := slot.device)]
@@ -69,7 +69,7 @@ def run_sources(sources: Sequence[Settings], on_file: OnFile, signals: list[int]
         return [line for device in devices() for line in device.screen(brief=not alone)]
 
     with catch_signals(signals):
-        slots = [_Slot(source, signals, on_file, alone) for source in sources]
+        slots = [_Slot(source, signals, on_file) for source in sources]
         for slot in slots:
             slot.start(ended)
         with on_screen(screen) if sources[0].view else nullcontext():

@@ -123,14 +123,16 @@ class Call:
         with outbox.changed:
             while not self._over:
                 room = min(self._most_in_flight - len(self._in_flight), BATCH_WINDOWS)
-                wake = earliest if self.accepted and room else math.inf
-                if wake <= now():
-                    wake = outbox.release()
-                    if batch := self._take(
-                        outbox.backlog_end if backlog else outbox.released, room
-                    ):
-                        self._owed_since = self._owed_since or now()
-                        return batch
+                wake = outbox.release()
+                until = outbox.backlog_end if backlog else outbox.released
+                if not (self.accepted and room):
+                    wake = math.inf
+                elif now() < earliest:
+                    waiting = outbox.stalled or self._cursor < until
+                    wake = earliest if waiting else max(wake, earliest)
+                elif batch := self._take(until, room):
+                    self._owed_since = self._owed_since or now()
+                    return batch
                 end = outbox.backlog_end if backlog else outbox.spool.end
                 if (backlog or outbox.finished) and self.accepted and self._cursor >= end:
                     self._owed_since = self._owed_since or now()

@@ -12,6 +12,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
 
 import grpc
+import grpc._common
 
 from earmuff.errors import EarmuffError
 from earmuff_protos.address import DEFAULT_PORT, Address, parse_address
@@ -19,6 +20,9 @@ from earmuff_protos.enrollment import PREFIX, decode_enrollment
 from earmuff_protos.metadata import check_name
 from earmuff_protos.transport import CHANNEL_OPTIONS, TLS_CHANNEL_OPTIONS
 from earmuff_protos.v1.enrollment_pb2 import Enrollment
+
+# A waiting call wakes ten times a second, to let the main thread see signals. None runs there.
+grpc._common.MAXIMUM_WAIT_TIMEOUT = 10
 
 _ENROLL = "run `earmuff enroll NAME` on the cloud, and give what it prints to --enrollment"
 _LONGEST_ENROLLMENT = 64 << 10

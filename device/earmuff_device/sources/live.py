@@ -31,7 +31,7 @@ A noise gate gives zeros exactly when nobody speaks, and a log may travel.
 _ZEROS_REPORT_SECONDS = 86_400.0
 _HUNG_SECONDS = 60.0
 _GAP_REPORT_SECONDS = 60.0
-_POLL_SECONDS = 0.4
+_POLL_SECONDS = 0.6  # longer than a block
 _ONE_AT_A_TIME = threading.Lock()
 """Sources that compute side by side pass Python's own lock to and fro at every NumPy call."""
 
@@ -52,7 +52,7 @@ class Live:
         if settings.mic:
             microphone = find_microphone(settings.mic)
             self.source = f"the microphone {microphone}"
-            self._blocks = microphone_blocks(microphone, rate, channel, stop)
+            self._blocks = microphone_blocks(microphone, rate, channel, stop, settings.alone)
         elif settings.camera:
             self.source = f"the camera {camera_name(settings.camera)}"
             self._blocks = camera_blocks(settings.camera, rate, channel, stop)

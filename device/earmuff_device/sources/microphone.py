@@ -11,7 +11,7 @@ from earmuff.arrays import Floats
 from earmuff.audio.channels import MonoStream
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff_device.clocks import now
+from earmuff_device.clocks import next_tick, now
 from earmuff_device.sources.microphone_names import Microphone, as_listed
 from earmuff_device.sources.portaudio import LOCK, OPEN, look_again, portaudio
 from earmuff_device.sources.reader import Block, Blocks
@@ -76,9 +76,16 @@ def open_microphone(
 
 
 def microphone_blocks(
-    wanted: Microphone, sample_rate: int, channel: int | None, stop: threading.Event
+    wanted: Microphone,
+    sample_rate: int,
+    channel: int | None,
+    stop: threading.Event,
+    alone: bool = True,
 ) -> Blocks:
-    """Audio until `stop`. Once it has been opened, a microphone that fails is tried for ever."""
+    """Audio until `stop`. Once it has been opened, a microphone that fails is tried for ever.
+
+    Unless it is `alone`, each block waits for the tick on which the other sources are heard.
+    """
     opened, failed, reported = False, False, ""
     while not stop.is_set():
         try:
@@ -90,6 +97,9 @@ def microphone_blocks(
                 start = -round(microphone.sample_rate * _FIRST_BLOCK_SECONDS)
                 while not stop.is_set() and (item := captured.get(timeout=_SILENT_SECONDS)):
                     frames, arrival, lost = item
+                    if not alone:
+                        arrival = next_tick(arrival, HOP_SECONDS)
+                        stop.wait(arrival - now())
                     yield Block(mono.push(frames[start:]), arrival, lost or reopened)
                     start, reopened, reported = 0, False, ""
         except (EarmuffError, queue.Empty) as error:

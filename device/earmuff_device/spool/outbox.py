@@ -14,6 +14,7 @@ import msgspec
 
 from earmuff.bundle import Bundle
 from earmuff.pipeline.classifier import code_dtype
+from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_device.clocks import WallClock, boot_tag, now
 from earmuff_device.spool.folders import class_table
 from earmuff_device.spool.only import keep_only
@@ -29,6 +30,7 @@ RECENT_WINDOWS = 60
 # recording, index, start_us, flags, the boot whose clock stamped it (or 0), that clock's offset
 _RECORD = struct.Struct("<16sQqIQq")
 _REMEMBERED_BOOTS = 64
+_SLACK_SECONDS = 0.001
 
 
 class Stamped(NamedTuple):
@@ -68,6 +70,7 @@ class Outbox:
         self.finished = False
         self._keep = keep_only(bundle, only)
         self._timetable: deque[tuple[float, Position]] = deque()
+        self._expected = -math.inf
         self._sent = START
         self._mask = 0
         self._boot = boot_tag()
@@ -99,8 +102,9 @@ class Outbox:
             self.spool.append(_rename(record, self._mask) for record in records)
             self.release()
             self._timetable.append((due, self.spool.end))
-            if len(self._timetable) == 1:
+            if len(self._timetable) == 1 and not now() < self._expected < due + _SLACK_SECONDS:
                 self.changed.notify_all()
+            self._expected = due + HOP_SECONDS
 
     def overtake(self) -> None:
         """After a long outage, make a backlog of all but the recent windows. Only counts decide.
@@ -138,11 +142,16 @@ class Outbox:
             self.changed.notify_all()
 
     def release(self) -> float:
-        """Move `released` past all that is due, and return when more will be."""
+        """Move `released` past all that is due, and return when to look again.
+
+        A live window is due a hop after the last, so its sender need not be woken to learn that.
+        """
         with self.changed:
             while self._timetable and self._timetable[0][0] <= now():
                 self.released = self._timetable.popleft()[1]
-            return self._timetable[0][0] if self._timetable else math.inf
+            if self._timetable:
+                return self._timetable[0][0]
+            return self._expected if self._expected > now() else math.inf
 
     def read(self, after: Position, until: Position, limit: int) -> list[tuple[Position, Window]]:
         """Windows to send, each with the place after it."""
