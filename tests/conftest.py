@@ -27,6 +27,7 @@ def pytest_configure(config: pytest.Config) -> None:
         if name.startswith(("XDG_", "EARMUFF_")) or name in ("HF_HOME", "MPLCONFIGDIR"):
             patch.delenv(name)
     patch.setenv("HOME", home.name)
+    patch.setenv("OMP_NUM_THREADS", "1")  # tests run side by side, and waiting threads spin
     # A shell's background job ignores Ctrl-C, and so would every process that the tests start.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name, path in (("EARMUFF_CORPUS", _CORPUS), ("EARMUFF_YAMNET", _YAMNET)):

@@ -221,6 +221,11 @@ def read_manifest(path: Path) -> Manifest:
         raise EarmuffError(f"{path}: {error}; copy the bundle again, or upgrade") from error
 
 
+def check_no_bundle(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        raise EarmuffError(f"{folder}: already holds a model; choose another --out, or delete it")
+
+
 def save_bundle(path: Path, manifest: Manifest, files: dict[str, bytes]) -> Bundle:
     """Write `files` and a manifest that holds their hashes."""
     path.mkdir(parents=True, exist_ok=True)

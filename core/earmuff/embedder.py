@@ -15,10 +15,11 @@ from earmuff.pipeline.features import log_mel
 from earmuff.pipeline.gate import OTHER, Gate, class_bits
 from earmuff.pipeline.heads import Heads
 from earmuff.pipeline.rumble import remove_rumble
+from earmuff.pipeline.stateful import Stateful
 from earmuff.pipeline.tokens import TokenGate
 from earmuff.text.names import plain_name
 
-_BATCH_HOPS = 8  # larger batches fall out of the processor's cache
+_BATCH_HOPS = 17  # a file's block; larger batches fall out of the processor's cache
 
 
 def stream_degradation(bundle: Bundle, degrade: Degrade) -> Degradation:
@@ -38,17 +39,16 @@ class EncoderStream:
 
     def __init__(self, bundle: Bundle) -> None:
         self._manifest = manifest = bundle.manifest
-        self._session = bundle.encoder
-        features, *states = self._session.get_inputs()
+        features = bundle.encoder.get_inputs()[0]
         settings = manifest.features
         width = len(manifest.built_in) if manifest.discrete else manifest.embedding_dim
         width = manifest.codebook.width if manifest.codebook else width
-        shapes = features.shape[1:], self._session.get_outputs()[0].shape[1:]
+        shapes = features.shape[1:], bundle.encoder.get_outputs()[0].shape[1:]
         if shapes != ([settings.hop_frames, settings.channels, settings.mels], [width]):
             raise EarmuffError(
                 f"{bundle.path}: {MANIFEST} does not fit {ENCODER}; copy the bundle again"
             )
-        self._states = {state.name: np.zeros(state.shape, np.float32) for state in states}
+        self._encoder = Stateful(bundle.encoder)
         self._shape = (-1, *features.shape[1:])
         self._hop = settings.hop_samples
         self._held = np.zeros(0, np.float32)
@@ -97,11 +97,8 @@ class EncoderStream:
         features = log_mel(remove_rumble(audio, settings), settings, self._history)
         if len(self._history):
             self._history = np.concatenate([self._history, audio])[-len(self._history) :]
-        inputs = {"features": features.reshape(self._shape), **self._states}
-        outputs, *states = self._session.run(None, inputs)
-        hidden = states.pop() if self._hidden else outputs[:, :0]
-        self._states = dict(zip(self._states, states, strict=True))
-        return outputs, hidden
+        outputs, *hidden = self._encoder.run(features.reshape(self._shape))
+        return outputs, hidden[0] if self._hidden else outputs[:, :0]
 
 
 class Coder:
@@ -117,15 +114,18 @@ class Coder:
                     " leave out --only"
                 )
             return
+        self._gate = Gate([bundle.rule(label) for label in manifest.labels])
+        self._bits = class_bits(len(manifest.labels))
+        self._allowed = self._bits.sum(dtype=np.uint32)
+        if only is None:
+            return
         names = {plain_name(label): label for label in manifest.labels if label != OTHER}
-        wanted = [plain_name(name) for name in (names if only is None else only)]
+        wanted = [plain_name(name) for name in only]
         if unknown := [name for name in wanted or ["nothing"] if name not in names]:
             raise EarmuffError(
                 f"--only names {', '.join(unknown)}, but the classes of {bundle.name} are"
                 f" {', '.join(names.values())}"
             )
-        self._gate = Gate([bundle.rule(label) for label in manifest.labels])
-        self._bits = class_bits(len(manifest.labels))
         self._allowed = self._bits @ np.isin(manifest.labels, [names[name] for name in wanted])
 
     def push(self, outputs: Floats, last: bool = False) -> Codes:

@@ -8,7 +8,7 @@ import pytest
 
 from earmuff.bundle import load_bundle
 from earmuff.pipeline.classifier import code_names
-from earmuff.verdict import SPANS
+from earmuff.verdict import SPANS, offered_levels
 
 ROOT, HOME = Path(__file__).parents[2], load_bundle("home")
 ROWS = {
@@ -77,6 +77,12 @@ def test_privacy():
     readme = " ".join((ROOT / "README.md").read_text().split())
     assert f"at worst {100 * measured[worst]['auc']:.0f} times in 100" in readme
     assert f"ten minutes it is {100 * measured[worst[0], 'ten minutes']['auc']:.0f}," in readme
+
+
+def test_the_sensitivities_are_those_that_the_audit_offers():
+    page = " ".join((ROOT / "docs/device.md").read_text().split())
+    named = re.findall(r"`(\w+)`", page.partition("and `high` for ")[2].partition(".")[0])
+    assert named == offered_levels(HOME)["high"]
 
 
 def test_the_models_are_the_ones_described():

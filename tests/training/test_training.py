@@ -28,7 +28,8 @@ def test_a_trained_bundle_hears_held_out_clips_and_never_reads_test(tiny, toy, t
         return tuple(replace(c, path=Path("gone")) if c.split == "test" else c for c in clips)
 
     schedule = {"epochs": 2, "steps_per_epoch": 80, "learning_rate": 0.004}
-    recipe = tiny("own", schedule=schedule, network={"frozen": False})
+    rules = {label: {"threshold": 0.85} for label in ("low", "high")}  # it is not calibrated
+    recipe = tiny("own", schedule=schedule, network={"frozen": False}, rules=rules)
     bundle = train_bundle(recipe, Corpus(hidden(toy.events), hidden(toy.speech)), tmp_path)
     for clip in toy.split("test").events:
         heard = {event.label for event in earmuff.classify(clip.path, model=bundle)}
@@ -74,7 +75,7 @@ def test_a_shipped_bundles_onnx_agrees_with_its_weights(name):
     networks = Networks(recipe, len(bundle.labels), names).eval()
     load_weights(networks, bundle.labels, bundle)
     codes = torch.arange(2**13) if bundle.manifest.discrete else torch.randn(3, 64)
-    assert parity_gap(networks, bundle, codes) < 1e-4
+    assert parity_gap(networks, bundle, codes) < networks.encoder.tolerance / 2
 
 
 def test_missing_data_is_named_before_training(tiny, toy, tmp_path):

@@ -22,7 +22,7 @@ from earmuff.pipeline.rumble import remove_rumble
 from earmuff_training.networks import Networks
 from earmuff_training.recipe import Recipe
 
-_PARITY, _RANDOM_PARITY, _RANDOM_RUNS = 1e-3, 0.25, 16
+_RANDOM_PARITY, _RANDOM_RUNS = 0.25, 16
 _SHIPPED = ("encoder.", "detector.", "classifier.", "auxiliary.")
 
 
@@ -59,7 +59,9 @@ def export_bundle(
     networks = copy.deepcopy(networks).cpu().eval()
     # Kernels are stored at half precision. Rounding them first keeps the ONNX files true to them.
     weights = {
-        name: (tensor.half() if tensor.ndim > 1 else tensor).contiguous()
+        name: (
+            tensor.half() if tensor.ndim > 1 and tensor.is_floating_point() else tensor
+        ).contiguous()
         for name, tensor in networks.state_dict().items()
         if name.startswith(_SHIPPED)
     }
@@ -97,7 +99,7 @@ def export_bundle(
         terms=terms,
     )
     bundle = save_bundle(folder, manifest, files)
-    if (gap := parity_gap(networks, bundle, codes)) > _PARITY:
+    if (gap := parity_gap(networks, bundle, codes)) > encoder.tolerance:
         (folder / ENCODER).unlink()
         raise EarmuffError(f"{folder}: ONNX differs from PyTorch by {gap:.2g}; please report this")
     return bundle

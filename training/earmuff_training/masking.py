@@ -21,6 +21,7 @@ class Masked(Encoder):
         if features.mels % 2 ** len(_WIDTHS):
             raise ValueError(f"the mask needs a multiple of {2 ** len(_WIDTHS)} mels")
         self.inner, self.delay_hops, self.slow = inner, inner.delay_hops, inner.slow
+        self.tolerance = inner.tolerance
         self.position = nn.Parameter(torch.linspace(-1, 1, features.mels))
         inputs = (features.channels + 1, *_WIDTHS[:-1])
         self.down = nn.ModuleList(map(_halving, inputs, _WIDTHS))
@@ -42,6 +43,9 @@ class Masked(Encoder):
 
     def adapt(self, features: Tensor) -> None:
         self.inner.adapt(features)
+
+    def finish(self, features: Tensor) -> None:
+        self.inner.finish(self.mask(features))
 
     def forward(self, features: Tensor) -> Tensor:
         with torch.no_grad():

@@ -1,11 +1,13 @@
 """From a recipe and a corpus to a bundle: check the data, fit, export."""
 
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
+import torch
 from msgspec.structs import replace
 
-from earmuff.bundle import MANIFEST, MAX_CODES, SHIPPED, Bundle, load_bundle
+from earmuff.bundle import MAX_CODES, SHIPPED, Bundle, check_no_bundle, load_bundle
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.gate import OTHER
 from earmuff_data.datasets.catalogue import data_credits, data_terms
@@ -23,6 +25,7 @@ from earmuff_training.plugins import is_outside
 from earmuff_training.recipe import Recipe, load_recipe
 
 LEAST_CLIPS = 5
+_FINISHING_SCENES = 192
 _FETCH = "add a dataset with --data, or download one: earmuff data fetch starter"
 
 
@@ -46,7 +49,11 @@ def train_bundle(recipe: Recipe, corpus: Corpus, folder: Path, device: str = "au
     else:
         networks.encoder.adapt(next(source.batches(0)).features)
     write_curves(fit(recipe, networks, source, folder, place), folder)
-    if parent and recipe.network.frozen and recipe.method.discrete:  # each head stands alone
+    if not recipe.network.frozen:
+        batches = islice(source.batches(0), _FINISHING_SCENES // recipe.schedule.batch_size + 1)
+        with torch.no_grad():
+            networks.cpu().eval().encoder.finish(torch.cat([batch.features for batch in batches]))
+    elif parent and recipe.method.discrete:  # each head stands alone
         kept = ["" if label in recipe.data.favoured else label for label in source.labels]
         load_weights(networks, kept, parent)
     learnt = provenance(training, parent)
@@ -96,8 +103,8 @@ def _clip_counts(corpus: Corpus, classes: tuple[str, ...]) -> Counter[str | None
 def _check_folder(folder: Path) -> None:
     if SHIPPED in folder.resolve().parents:
         raise EarmuffError(f"{folder}: is one of earmuff's own bundles; choose another --out")
-    if (folder / MANIFEST).exists() and not (folder / CHECKPOINT).exists():
-        raise EarmuffError(f"{folder}: already holds a model; choose another --out, or delete it")
+    if not (folder / CHECKPOINT).exists():
+        check_no_bundle(folder)
 
 
 def _check_speech(corpus: Corpus) -> None:

@@ -15,6 +15,8 @@ class Encoder(nn.Module, ABC):
     """`step` gives the window that began this many hops before each hop."""
     slow = False
     """Whether a full audit would take hours."""
+    tolerance = 1e-3
+    """How far `step` may be from `forward`, as a share of the largest output."""
 
     def __init__(self, features: Features) -> None:
         super().__init__()
@@ -22,6 +24,9 @@ class Encoder(nn.Module, ABC):
 
     def adapt(self, features: Tensor) -> None:
         """See some training scenes, before learning from scratch."""
+
+    def finish(self, features: Tensor) -> None:
+        """See some after learning, on the CPU, to prepare `step`."""
 
     @abstractmethod
     def forward(self, features: Tensor) -> Tensor:
