@@ -3,7 +3,6 @@ import json
 
 from click.testing import CliRunner
 
-from earmuff_cli.commands.compare import command
 from earmuff_cli.main import main
 from earmuff_experiments.comparison import study
 from earmuff_experiments.comparison.variants import SAME_FOR_ALL, VARIANTS, Variant
@@ -30,10 +29,8 @@ def test_compare_finds_the_leak_of_a_float_embedding_and_resumes(toy_folder, tmp
     assert (tmp_path / "methods.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_every_variant_is_a_recipe_in_a_group_that_the_command_offers():
+def test_every_variant_is_a_recipe_of_its_own():
     recipes = [load_recipe(v.recipe, overlay(SAME_FOR_ALL, v.changes)) for v in VARIANTS]
     assert len(
         {(str(r), v.degrade, v.tokens) for r, v in zip(recipes, VARIANTS, strict=True)}
     ) == len(VARIANTS)
-    (groups,) = (option.type.choices for option in command.params if option.name == "groups")
-    assert {*groups} == {variant.group for variant in VARIANTS}

@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 from earmuff_cli import options
-
-_GROUPS = ("methods", "sizes", "degradations", "losses")
+from earmuff_experiments.comparison.variants import GROUPS
 
 
 @click.command()
@@ -30,9 +29,9 @@ _GROUPS = ("methods", "sizes", "degradations", "losses")
 @click.option(
     "--group",
     "groups",
-    type=click.Choice(_GROUPS, case_sensitive=False),
+    type=click.Choice(GROUPS, case_sensitive=False),
     multiple=True,
-    default=_GROUPS,
+    default=GROUPS,
     help="Only these variants; repeat it for several.",
 )
 @options.as_json

@@ -20,18 +20,14 @@ from earmuff_cli import options
 )
 def command(model: str, data: tuple[Path, ...], out: Path, tokens: int) -> None:
     """Make a model like `open`, whose cloud classifies, from a private one."""
-    import shlex
-
     from earmuff.bundle import load_bundle
     from earmuff.pipeline.classifier import code_names
+    from earmuff_cli.training import audit_hint
     from earmuff_data.datasets.corpus import load_corpus
-    from earmuff_training.cloud_models.bundles import make_token_bundle
+    from earmuff_training.cloud_models.token_bundle import make_token_bundle
 
     parent = load_bundle(model)
     bundle = make_token_bundle(parent, load_corpus(data), out, tokens)
     if lacking := [label for label in parent.labels if label not in bundle.labels]:
         click.echo(f"Left out, for lack of clips that it hears: {', '.join(lacking)}", err=True)
-    audit = ["earmuff", "audit", "--model", str(out), *(f"--data={path}" for path in data)]
-    click.echo(
-        f"{out}: {len(code_names(bundle))} tokens, not audited yet; run: {shlex.join(audit)}"
-    )
+    click.echo(f"{out}: {len(code_names(bundle))} tokens, {audit_hint(out, data)}")

@@ -20,7 +20,7 @@ from earmuff_experiments.comparison.plot import ACCURACY, LEAKS, Figures, plot
 from earmuff_experiments.comparison.variants import SAME_FOR_ALL, VARIANTS, Variant
 from earmuff_experiments.papers.journal import Journal
 from earmuff_experiments.papers.tables import Row, Table, mean_and_deviation
-from earmuff_training.cloud_models.bundles import make_token_bundle
+from earmuff_training.cloud_models.token_bundle import make_token_bundle
 from earmuff_training.recipe import load_recipe, overlay
 from earmuff_training.training import train_bundle, with_available_classes
 

@@ -46,3 +46,4 @@ VARIANTS = (
     ),
     *(Variant("losses", f"private without {loss}", "home", _without(loss)) for loss in _LOSSES),
 )
+GROUPS = tuple(dict.fromkeys(variant.group for variant in VARIANTS))

@@ -17,6 +17,9 @@ from earmuff_training.cloud_models.examples import TALK, Example
 from earmuff_training.cloud_models.graphs import small_model
 
 _LIGHTEST_WEIGHT, _TALK_SHARE = 240, 0.25
+WEIGHT, NEW_WEIGHT = 0.024, 2.5
+"""Of a class, against all other sounds. One that has no token of its own needs far more."""
+
 _GROUPS = np.array([3, 3, 3, 3, 2, 2, 1, 0])
 """For each place in the context, the newest last: places of one group share their weights."""
 _NEVER = 100.0

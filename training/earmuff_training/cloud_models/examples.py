@@ -23,6 +23,7 @@ from earmuff_training.teaching.bank import read_bank
 from earmuff_training.teaching.takes import Take
 from earmuff_training.teaching.variation import Stock, variations
 
+CLASS_SECONDS = 1200
 TALK = "(talk)"
 """The label of examples that hold speech alone."""
 
