@@ -106,7 +106,7 @@ class Bench:
 
     def long_files(self, folder: Path) -> None:
         hour = synthetic.write_wav(folder / "hour.wav", self.scene, HOUR // SECONDS)
-        seconds, megabytes = process(*self.classify, hour, runs=3)
+        seconds, megabytes = process(*self.classify, hour, runs=5)
         self.report("classify, 1 h", 2 * HOUR, seconds, megabytes)
         self.report(
             "classify --windows, 1 h", 2 * HOUR, *process(*self.classify, "--windows", hour)

@@ -20,6 +20,9 @@ from earmuff.pipeline.tokens import TokenGate
 from earmuff.text.names import plain_name
 
 _BATCH_HOPS = 17  # a file's block; larger batches fall out of the processor's cache
+# Once it has freed a block this large, glibc keeps a batch's arrays for the next. Otherwise it
+# returns them to the system, whose page faults then take a quarter of a long file's time.
+np.empty(8 << 20, np.uint8)
 
 
 def stream_degradation(bundle: Bundle, degrade: Degrade) -> Degradation:
