@@ -1,6 +1,5 @@
 """What `earmuff teach` reads and prints: its folders, its takes, and the outcome."""
 
-import shlex
 import sys
 import time
 from collections.abc import Sequence
@@ -21,6 +20,7 @@ from earmuff.errors import EarmuffError
 from earmuff.pipeline.heads import Lesson
 from earmuff.text.names import plain_name
 from earmuff.text.tables import table
+from earmuff_cli.hints import use_hint
 from earmuff_cli.sources import state_folder
 from earmuff_training.recall import recall_table
 from earmuff_training.teaching.outcome import Outcome
@@ -129,11 +129,10 @@ def report(outcome: Outcome, as_json: bool) -> None:
     if as_json:
         click.echo(msgspec.json.encode(outcome))
         return
-    start = f"earmuff device --mic --model {shlex.quote(str(Path(outcome.bundle).absolute()))}"
     parts = [
         recall_table(outcome.recall),
         lesson_table(outcome.lessons),
         f"Audit {outcome.audit.status}. {outcome.audit.headline}",
-        f"To use it, start the device again: {start}{'' if outcome.passed else ' --allow-leaky'}",
+        use_hint(Path(outcome.bundle).absolute(), outcome.passed),
     ]
     click.echo("\n\n".join(parts))

@@ -12,15 +12,11 @@ from earmuff.bundle import load_bundle
 from earmuff.pipeline.gate import Rule
 from earmuff.report.summary import summary
 from earmuff.verdict import read_verdict
+from earmuff_cli.hints import audit_hint, use_hint
 from earmuff_data.datasets.corpus import Corpus, load_corpus
 
 Outcome = tuple[dict[str, Any], str]
 """For --json, and as text."""
-
-
-def audit_hint(bundle: Path, data: Sequence[Path]) -> str:
-    later = ["earmuff", "audit", "--model", str(bundle), *(f"--data={path}" for path in data)]
-    return f"not audited yet; run: {shlex.join(later)}"
 
 
 def train_classifier(
@@ -106,7 +102,7 @@ class Training:
         _tell(f"Report: {save_audit(audit, bundle.path)}")
         text = summary(audit)
         if audit.passed:
-            text += f"\nTo use it, start `earmuff device` with --model {shlex.quote(str(out))}"
+            text += f"\n{use_hint(out)}"
         return {"passed": audit.passed, "headline": audit.headline}, text
 
 

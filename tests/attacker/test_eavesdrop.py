@@ -92,6 +92,7 @@ def test_the_demo_shows_a_timeline_and_keeps_what_attack_train_takes(spectrum, d
     rows = [line.replace("|", " ").split() for line in done.stdout.splitlines() if " of " in line]
     aucs = {row[0]: float(row[1]) for row in rows if row[0] in ("spectrum", "deaf")}
     assert aucs["spectrum"] > 0.8 and aucs["deaf"] == 0.5
+    assert max(float(row[5]) for row in rows if row[0] in aucs) < 0.7  # by chance
     assert len(read_traffic(tmp_path / "capture.jsonl", "device-1").codes) == 239
     assert len({turn.speaker for turn in read_turns(tmp_path / "speech.csv")}) == 5
 

@@ -22,7 +22,7 @@ def command(model: str, data: tuple[Path, ...], out: Path, tokens: int) -> None:
     """Make a model like `open`, whose cloud classifies, from a private one."""
     from earmuff.bundle import load_bundle
     from earmuff.pipeline.classifier import code_names
-    from earmuff_cli.training import audit_hint
+    from earmuff_cli.hints import audit_hint
     from earmuff_data.datasets.corpus import load_corpus
     from earmuff_training.cloud_models.token_bundle import make_token_bundle
 

@@ -4,12 +4,13 @@ import csv
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 import soundfile
 
+from earmuff.api import embed
 from earmuff.arrays import Codes
 from earmuff.bundle import load_bundle
 from earmuff.errors import EarmuffError
@@ -27,7 +28,7 @@ _FILES = AUDIO, TIMES, CAPTURE = "scene.flac", "speech.csv", "capture.jsonl"
 @dataclass(frozen=True)
 class Outcome:
     """For each window, its code on the wire and the attacker's probability of speech. `events` are
-    the cloud's.
+    the cloud's. `chance` is the AUC if the turns had been silent: sounds may fall into them anyway.
     """
 
     model: str
@@ -35,6 +36,7 @@ class Outcome:
     codes: Codes
     guesses: Times
     events: list[Event]
+    chance: float
 
 
 def run_demo(
@@ -64,11 +66,14 @@ def run_demo(
         stored = group.events()
         print("Training a fresh speech detector on each device's traffic", file=sys.stderr)
         outcomes, turns = [], read_turns(folder / TIMES)
+        unspoken = scene.without_speech().audio().clip(-1, 1)
         for name, bundle in zip(names, bundles, strict=True):
             traffic = read_traffic(folder / CAPTURE, name)
             events = [_event(e, traffic.start_us) for e in stored if e["device"] == name]
             score, guesses = eavesdrop(traffic, turns, seed)
-            outcomes.append(Outcome(bundle.name, score, traffic.codes, guesses, events))
+            control = replace(traffic, codes=embed(unspoken, RATE, model=bundle))
+            chance = eavesdrop(control, turns, seed)[0].auc
+            outcomes.append(Outcome(bundle.name, score, traffic.codes, guesses, events, chance))
         if keep:
             keep.mkdir(parents=True, exist_ok=True)
             for name in _FILES:

@@ -41,6 +41,7 @@ def json_lines(scene: Scene, outcomes: Sequence[Outcome], synthetic: bool) -> st
             "model": outcome.model,
             "synthetic": synthetic,
             **asdict(outcome.score),
+            "auc_without_speech": outcome.chance,
             "sounds": len(scene.sounds),
             "caught": caught(scene, outcome),
             "wrong_events": wrong(scene, outcome),
@@ -80,6 +81,7 @@ def print_timeline(scene: Scene, outcomes: Sequence[Outcome], synthetic: bool) -
         {
             "model": o.model,
             "AUC (95%)": f"{o.score.auc:.2f} ({o.score.auc_low:.2f} to {o.score.auc_high:.2f})",
+            "by chance": f"{o.chance:.2f}",
             "sounds caught": f"{caught(scene, o)} of {len(scene.sounds)}",
             "wrong events": wrong(scene, o),
         }
@@ -90,7 +92,9 @@ def print_timeline(scene: Scene, outcomes: Sequence[Outcome], synthetic: bool) -
         "\nOn the wire, equal codes have the same letter, the empty one is a dot, and ~ is a code"
         " that comes only once, as floats do."
         " A taller bar is a surer guess of speech, by a detector that has not heard that voice."
-        " An AUC of 0.50 is chance. One scene proves little: `earmuff audit` measures privacy."
+        " An AUC of 1.00 is always right. By chance is the same attack on the scene with its speech"
+        " taken out, so only what lies above that is a leak. One scene proves little:"
+        " `earmuff audit` measures privacy."
     )
 
 
