@@ -39,7 +39,9 @@ def back_up(store: Store, data_dir: Path, out: Path) -> int:
             count = copy_store(store, copy)
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, strict_timestamps=False) as packed:
+            with ZipFile(
+                file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as packed:
                 packed.write(folder / FILE, FILE)
                 for path in _files(data_dir):
                     packed.write(data_dir / path, path)

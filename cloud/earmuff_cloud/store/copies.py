@@ -29,6 +29,7 @@ def copy_store(source: Store, target: Store) -> int:
     What the target knows of enrolments and devices is kept where the source has no word on them,
     and what it has revoked stays revoked.
     """
+    target.expect_bulk()
     with source.snapshot(), target.writing() as revisions:
         revisions.latest = max(revisions.latest, source.revision())
         count = 0

@@ -19,6 +19,7 @@ CHUNK_ROWS = 500
 """Rows or keys in one statement, well under either database's limit on parameters."""
 REWRITTEN_BYTES = 32 * 2**20
 
+_BULK_KIB = 64 << 10
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _MIGRATION_LOCK = 0x6561726D
 _ERRORS = (peewee.PeeweeException, sqlite3.Error)
@@ -67,6 +68,12 @@ class Store:
     def empty(self, table: Any) -> None:
         """PostgreSQL would take longer over DELETE than a call may."""
         self.run(table.delete() if self._sqlite else peewee.SQL(f"TRUNCATE {table.__name__}"))
+
+    def expect_bulk(self) -> None:
+        """Let this thread's connection hold the indexes in memory, while many rows go in."""
+        if isinstance(self._db, peewee.SqliteDatabase):
+            with self._guard():
+                self._db.pragma("cache_size", -_BULK_KIB)
 
     def revision(self) -> int:
         return self._counted(Counter.select())
