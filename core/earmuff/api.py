@@ -21,7 +21,14 @@ from numpy.typing import ArrayLike
 from earmuff.arrays import Audio, Codes
 from earmuff.audio.channels import MOST_CHANNELS, check_layout, piece_frames
 from earmuff.audio.degraded import choose_steps
-from earmuff.audio.files import AudioPath, Opened, mono_blocks, read_blocks, read_native
+from earmuff.audio.files import (
+    BLOCK_PIECES,
+    AudioPath,
+    Opened,
+    mono_blocks,
+    read_blocks,
+    read_native,
+)
 from earmuff.bundle import SHIPPED, Bundle, Model, load_bundle
 from earmuff.embedder import Heard
 from earmuff.errors import EarmuffError
@@ -29,7 +36,6 @@ from earmuff.offline import Window, stream_events, stream_heard, stream_windows
 from earmuff.pipeline.degradation import Method, degrade_clip
 from earmuff.pipeline.events import Event
 
-_PIECES_PER_BLOCK = 80
 _load_shipped = cache(load_bundle)
 
 
@@ -167,6 +173,6 @@ def _open_array(audio: ArrayLike, sample_rate: int | None) -> Opened:
     check_layout(rate, channels)
     scale = np.float32(1 if array.dtype.kind == "f" else 2 ** (1 - 8 * array.itemsize))
     zero = np.float32(array.dtype.kind == "u")
-    size = piece_frames(rate) * _PIECES_PER_BLOCK
+    size = piece_frames(rate) * BLOCK_PIECES
     pieces = (frames[start : start + size] for start in range(0, len(frames), size))
     return Opened(rate, channels, (piece.astype(np.float32) * scale - zero for piece in pieces))

@@ -21,7 +21,7 @@ AudioPath = str | os.PathLike[str]
 
 STDIN = "-"
 
-_BLOCK_SAMPLES, _BLOCK_PIECES = 1 << 19, 80
+_BLOCK_SAMPLES, BLOCK_PIECES = 1 << 19, 80
 _LARGEST_PIPED = 256 << 20
 _NEEDS_SEEKING = re.compile(rb"....(ftyp|moov|mdat|wide|free)|caff|FORM|wvpk|MAC ", re.DOTALL)
 
@@ -121,7 +121,7 @@ def _block_size(sample_rate: int, channels: int, live: bool) -> tuple[int, int]:
     """The frames in a piece, and the most pieces in a block."""
     check_layout(sample_rate, channels)
     piece = piece_frames(sample_rate)
-    return piece, 1 if live else min(max(_BLOCK_SAMPLES // channels // piece, 1), _BLOCK_PIECES)
+    return piece, 1 if live else min(max(_BLOCK_SAMPLES // channels // piece, 1), BLOCK_PIECES)
 
 
 def mono_blocks(opened: Opened, sample_rate: int, channel: int | None) -> Iterator[Audio]:
