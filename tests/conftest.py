@@ -28,6 +28,9 @@ def pytest_configure(config: pytest.Config) -> None:
             patch.delenv(name)
     patch.setenv("HOME", home.name)
     patch.setenv("OMP_NUM_THREADS", "1")  # tests run side by side, and waiting threads spin
+    # The install compiles nothing, and without a cache each process would compile PyTorch anew.
+    patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    patch.setattr("sys.dont_write_bytecode", False)
     # A shell's background job ignores Ctrl-C, and so would every process that the tests start.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for name, path in (("EARMUFF_CORPUS", _CORPUS), ("EARMUFF_YAMNET", _YAMNET)):
