@@ -6,10 +6,13 @@ from itertools import pairwise
 
 import grpc
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from earmuff_cloud.event_loop import EventLoop
 from earmuff_cloud.ingest import acknowledgements
 from earmuff_cloud.ingest.streams import Stream
+from earmuff_cloud.metrics import Metrics
 from earmuff_device.link.call import SILENCE_SECONDS
 from earmuff_protos.transport import ACK_SECONDS, CROWDED_ACK_SECONDS
 
@@ -85,3 +88,16 @@ def test_grpcs_spare_wake_ups_cost_no_turns_of_the_loop():
 
     with asyncio.Runner(loop_factory=Spy) as runner:
         assert runner.run(run()) == 1
+
+
+@given(st.lists(st.sampled_from([0, 0.005, 0.25, 10]) | st.floats(0, 20)))
+def test_window_ages_are_counted_as_by_the_librarys_histogram(ages):
+    metrics = Metrics()
+    for age in ages:
+        metrics.window_age.observe(age)
+        metrics.commit.observe(age)
+    ours, theirs = (
+        {(s.name.rpartition("_")[2], s.labels.get("le"), s.value) for s in one.collect()[0].samples}
+        for one in (metrics.window_age, metrics.commit)
+    )
+    assert ours == {sample for sample in theirs if sample[0] != "created"}

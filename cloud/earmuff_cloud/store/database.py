@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +48,16 @@ class Store:
         with self._guard():
             return self._db.execute(query).rowcount
 
+    def matching(self, table: Any, keys: Iterable[Any]) -> list[Any]:
+        """The whole rows whose first column is one of these. Written out, as `upsert` is."""
+        select = f"SELECT {', '.join(table._columns)} FROM {table.__name__}"
+        found = []
+        for chunk in peewee.chunked(keys, CHUNK_ROWS):
+            where = f"WHERE {table._columns[0]} IN ({', '.join([self._db.param] * len(chunk))})"
+            with self._guard():
+                found += self._db.execute_sql(f"{select} {where}", chunk).fetchall()
+        return found
+
     def upsert(self, table: Any, keys: int, rows: Iterable[Sequence[Any]]) -> None:
         """Insert or replace whole rows, whose first `keys` columns are the primary key.
 
@@ -59,8 +68,7 @@ class Store:
         insert = f"INSERT INTO {table.__name__} ({', '.join(columns)}) VALUES"
         updates = ", ".join(f"{name} = excluded.{name}" for name in columns[keys:])
         conflict = f"ON CONFLICT ({', '.join(columns[:keys])}) DO UPDATE SET {updates}"
-        rows = iter(rows)
-        while chunk := list(islice(rows, CHUNK_ROWS)):
+        for chunk in peewee.chunked(rows, CHUNK_ROWS):
             values = [value for cells in chunk for value in cells]
             with self._guard():
                 self._db.execute_sql(f"{insert} {', '.join([row] * len(chunk))} {conflict}", values)

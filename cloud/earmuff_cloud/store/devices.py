@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from peewee import chunked
 
 from earmuff.errors import EarmuffError
-from earmuff_cloud.store.database import CHUNK_ROWS, Store
+from earmuff_cloud.store.database import Store
 from earmuff_cloud.store.revisions import Revisions
 from earmuff_cloud.store.rules import ClassRule
 from earmuff_cloud.store.tables import Devices, Replicas
@@ -66,12 +65,12 @@ _labels = msgspec.json.Decoder(list[str])
 _rules = msgspec.json.Decoder(dict[str, ClassRule])
 
 
-def _fetch(store: Store, query: Any) -> list[Device]:
+def _devices(rows: Iterable[Any]) -> list[Device]:
     return [
         Device(  # type: ignore[call-arg]
             *columns, _labels.decode(labels), _rules.decode(rules), _labels.decode(past_labels)
         )
-        for *columns, labels, rules, past_labels in store.rows(query)
+        for *columns, labels, rules, past_labels in rows
     ]
 
 
@@ -87,19 +86,17 @@ def _save(store: Store, revisions: Revisions, devices: Iterable[Device]) -> None
 
 def all_devices(store: Store) -> list[Device]:
     query = Devices.select().where(Devices.state != "forgotten")
-    return _fetch(store, query.order_by(Devices.name))
+    return _devices(store.rows(query.order_by(Devices.name)))
 
 
 def find_devices(store: Store, names: Iterable[str]) -> dict[str, Device]:
-    return {
-        device.name: device
-        for chunk in chunked(names, CHUNK_ROWS)
-        for device in _fetch(store, Devices.select().where(Devices.name.in_(chunk)))
-    }
+    return {device.name: device for device in _devices(store.matching(Devices, names))}
 
 
 def changed_between(store: Store, after: int, upto: int) -> list[Device]:
-    return _fetch(store, Devices.select().where(Devices.revision > after, Devices.revision <= upto))
+    return _devices(
+        store.rows(Devices.select().where(Devices.revision > after, Devices.revision <= upto))
+    )
 
 
 def states_at(store: Store, replica: str) -> dict[str, State]:
@@ -149,12 +146,12 @@ def _bury_dead_replicas(store: Store, revisions: Revisions) -> None:
     living = living_replicas()
     store.run(Replicas.delete().where(Replicas.name.not_in(living)))
     orphaned = Devices.replica.is_null(False), Devices.replica.not_in(living)
-    _disconnect(store, revisions, _fetch(store, Devices.select().where(*orphaned)))
+    _disconnect(store, revisions, _devices(store.rows(Devices.select().where(*orphaned))))
 
 
 def disconnect_all(store: Store, revisions: Revisions) -> None:
     """Each also gets a new revision. A running cloud soon says which of them are connected."""
-    _disconnect(store, revisions, _fetch(store, Devices.select()))
+    _disconnect(store, revisions, _devices(store.rows(Devices.select())))
 
 
 def _disconnect(store: Store, revisions: Revisions, devices: list[Device]) -> None:

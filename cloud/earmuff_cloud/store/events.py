@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from peewee import SQL, chunked
+from peewee import SQL
 
 from earmuff_cloud.store import tallies
-from earmuff_cloud.store.database import CHUNK_ROWS, Store
+from earmuff_cloud.store.database import Store
 from earmuff_cloud.store.revisions import Revisions
 from earmuff_cloud.store.tables import Events
 from earmuff_cloud.times import iso, microseconds, now_us
@@ -133,7 +133,7 @@ def changed_between(store: Store, after: int, upto: int) -> list[StoredEvent]:
 
 
 def with_ids(store: Store, ids: Sequence[int]) -> dict[int, StoredEvent]:
-    return {event.id: event for event in _fetch(store, Events.select().where(Events.id.in_(ids)))}
+    return {row[0]: StoredEvent._make(row) for row in store.matching(Events, ids)}
 
 
 def ongoing(store: Store) -> list[StoredEvent]:
@@ -148,11 +148,7 @@ def overdue(store: Store, time_us: int) -> list[StoredEvent]:
 
 def save(store: Store, events: Sequence[StoredEvent]) -> None:
     """Inside `store.writing()`: add new events, and replace known ones."""
-    known = {
-        number
-        for chunk in chunked([event.id for event in events], CHUNK_ROWS)
-        for (number,) in store.rows(Events.select(Events.id).where(Events.id.in_(chunk)))
-    }
+    known = with_ids(store, [event.id for event in events])
     store.upsert(Events, 1, events)
     tallies.adjust(store, [(e.start_us, e.label) for e in events if e.id not in known], +1)
 

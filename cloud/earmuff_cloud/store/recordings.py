@@ -11,12 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-from peewee import chunked
 
 from earmuff.bundle import Bundle
 from earmuff.pipeline.events import Event, EventTracker
 from earmuff.pipeline.features import HOP_SECONDS
-from earmuff_cloud.store.database import CHUNK_ROWS, Store
+from earmuff_cloud.store.database import Store
 from earmuff_cloud.store.devices import find_devices
 from earmuff_cloud.store.events import StoredEvent, save
 from earmuff_cloud.store.revisions import Revisions
@@ -116,10 +115,7 @@ def record(
         groups[classified.recording, classified.device].append(classified)
     known = {
         (recording, device): _Recording(*progress)
-        for chunk in chunked({recording for recording, _ in groups}, CHUNK_ROWS)
-        for recording, device, *progress in store.rows(
-            Recordings.select().where(Recordings.recording.in_(chunk))
-        )
+        for recording, device, *progress in store.matching(Recordings, {key[0] for key in groups})
     }
     devices = find_devices(store, {device for _, device in groups})
     before, events, rows = revisions.latest, [], []

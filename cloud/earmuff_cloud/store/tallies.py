@@ -6,9 +6,9 @@ Every time zone's midnight falls on a quarter of an hour.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from peewee import chunked, fn
+from peewee import fn
 
-from earmuff_cloud.store.database import CHUNK_ROWS, Store
+from earmuff_cloud.store.database import Store
 from earmuff_cloud.store.tables import Tallies
 
 QUARTER_US = 15 * 60 * 10**6
@@ -17,13 +17,8 @@ QUARTER_US = 15 * 60 * 10**6
 def adjust(store: Store, events: Iterable[tuple[int, str]], sign: int) -> None:
     """Inside `store.writing()`: count events, given as (start_us, label), in or out."""
     changes = Counter((start - start % QUARTER_US, label) for start, label in events)
-    before = {
-        (quarter, label): count
-        for chunk in chunked({quarter for quarter, _ in changes}, CHUNK_ROWS)
-        for quarter, label, count in store.rows(
-            Tallies.select().where(Tallies.quarter_us.in_(chunk))
-        )
-    }
+    known = store.matching(Tallies, {quarter for quarter, _ in changes})
+    before = {(quarter, label): count for quarter, label, count in known}
     store.upsert(Tallies, 2, [(*key, before.get(key, 0) + sign * n) for key, n in changes.items()])
     if sign < 0 and changes:
         touched = Tallies.quarter_us.in_({quarter for quarter, _ in changes})
