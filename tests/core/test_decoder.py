@@ -17,8 +17,8 @@ import soundfile
 from tools.media import encode
 from tools.tones import RATE, hiss, tone
 
-from earmuff.audio.decoder import decode_stream
-from earmuff.audio.files import mono_blocks, open_audio, read_audio, read_blocks
+from earmuff.audio.decoder import LiveDecoder
+from earmuff.audio.files import open_audio, read_audio, read_blocks
 from earmuff.errors import EarmuffError
 
 LOW, HIGH = tone(500, 3), tone(3000, 2, 48000)
@@ -145,15 +145,29 @@ def test_a_live_pipe_is_decoded_before_it_ends(tmp_path, kind):
     assert sizes == [opened.sample_rate // 10] * 20
 
 
-def test_a_stream_is_decoded_in_short_blocks_past_a_bad_one():
+def live(content, every):
+    decoder, blocks = LiveDecoder(RATE, None), []
+    with av.open(io.BytesIO(content)) as container:
+        for count, _ in enumerate(decoder.read(container), 1):
+            if count % every == 0:
+                assert decoder.seconds > 0
+                blocks += decoder.take()
+                assert decoder.seconds == 0
+    return np.concatenate([*blocks, *decoder.take()])
+
+
+def test_a_stream_is_the_same_however_often_it_is_taken_and_passes_a_bad_packet():
     content = bytearray(encode(NOISE, "aac"))
     content[9000:9900] = bytes(900)
-    with av.open(io.BytesIO(content)) as container:
-        sizes = [
-            len(block)
-            for block in mono_blocks(decode_stream(container, lambda seconds: None), RATE, None)
-        ]
-    assert (max(sizes), sum(sizes) / RATE) == (RATE // 10, pytest.approx(8, abs=0.4))
+    often, seldom = live(content, 1), live(content, 25)
+    assert len(often) / RATE == pytest.approx(8, abs=0.4)
+    np.testing.assert_allclose(often, seldom, atol=1e-6)
+
+
+def test_a_stream_may_change_its_rate():
+    parts = [encode(NOISE, "aac"), encode(NOISE, "aac", rate=8000)]
+    apart = sum(len(live(part, 7)) for part in parts)
+    assert len(live(b"".join(parts), 7)) == pytest.approx(apart, rel=0.02)
 
 
 def test_ctrl_c_is_not_lost_in_the_decoder(read, monkeypatch, capfd):

@@ -1,35 +1,56 @@
 """FFmpeg's decoders, through PyAV. Import this module late: a microphone or a WAV needs none."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
+from operator import itemgetter
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from earmuff.arrays import Floats
-from earmuff.audio.channels import Opened, check_layout, piece_frames
+from earmuff.arrays import Audio, Floats
+from earmuff.audio.channels import MonoStream, Opened, check_layout
 from earmuff.errors import EarmuffError
 
 BlockFrames = Callable[[int, int], int]
 """The frames in a block, from the sample rate and the channels."""
 
 
-def decode_stream(container: InputContainer, after_each: Callable[[float], None]) -> Opened:
-    """A camera's sound, in blocks of 0.1 s as it comes. This waits for the first one.
+class LiveDecoder:
+    """A camera's sound. One thread reads its small frames, and another takes many at once."""
 
-    `after_each` gets the seconds of each frame, and may sleep before the next is read.
-    A packet that cannot be decoded is dropped. An error in reading is the caller's to catch.
-    """
+    def __init__(self, sample_rate: int, channel: int | None) -> None:
+        self._rate, self._channel = sample_rate, channel
+        self._frames: deque[tuple[MonoStream, av.AudioFrame]] = deque()
+        self._read = self._taken = 0.0
 
-    def frames() -> Iterator[av.AudioFrame]:
-        for packet in container.demux(sound_tracks(container)[0]):
-            for frame in decode_packet(packet) or ():
-                yield frame
-                after_each(frame.samples / frame.sample_rate)
+    @property
+    def seconds(self) -> float:
+        """How much waits to be taken."""
+        return self._read - self._taken if self._frames else 0.0
 
-    return gather(frames(), lambda sample_rate, channels: piece_frames(sample_rate))
+    def read(self, container: InputContainer) -> Iterator[float]:
+        """Yields each frame's seconds. A packet that cannot be decoded is dropped."""
+        packets = container.demux(sound_tracks(container)[0])
+        frames = chain.from_iterable(filter(None, map(decode_packet, packets)))
+        for (rate, channels, *_), run in groupby(frames, _layout):
+            mono = MonoStream(rate, channels, self._rate, self._channel)
+            for frame in run:
+                self._read += (seconds := frame.samples / rate)
+                self._frames.append((mono, frame))
+                yield seconds
+
+    def take(self) -> Iterator[Audio]:
+        fresh = [self._frames.popleft() for _ in range(len(self._frames))]
+        for mono, run in groupby(fresh, itemgetter(0)):
+            queue = av.AudioFifo()
+            for _, frame in run:
+                frame.pts = None
+                queue.write(frame)
+            self._taken += queue.samples / queue.sample_rate
+            yield from map(mono.push, map(_samples, queue.read_many(0)))
 
 
 def sound_tracks(container: InputContainer) -> list[av.AudioStream]:

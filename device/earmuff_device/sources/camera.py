@@ -17,7 +17,6 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from earmuff.arrays import Audio
-from earmuff.audio.files import mono_blocks
 from earmuff.errors import EarmuffError
 from earmuff.pipeline.features import HOP_SECONDS
 from earmuff_device.clocks import next_tick, now
@@ -61,39 +60,33 @@ def camera_name(url: str) -> str:
 
 
 class JitterBuffer:
-    """One thread puts audio as it comes, and another takes a tick's worth on each tick."""
+    """Takes audio as it has come, and gives a tick's worth on each tick."""
 
     def __init__(self, sample_rate: int) -> None:
         self._rate, self._tick = sample_rate, round(sample_rate * HOP_SECONDS)
-        self._pieces: deque[Audio] = deque()
-        self._held = np.zeros(0, np.float32)
+        self._held: Audio = np.zeros(0, np.float32)
         self._playing = False
         self._spare: deque[int] = deque([0], _REVIEW_TICKS)
-        self._put = self._taken = 0
         self.heard_at = -math.inf
 
     @property
     def seconds(self) -> float:
-        return (self._put - self._taken) / self._rate
+        return len(self._held) / self._rate
 
     def put(self, audio: Audio) -> None:
-        self._put += len(audio)
-        self._pieces.append(audio)
+        self._held = np.concatenate([self._held, audio])
         self.heard_at = now()
 
     def take(self) -> Audio:
         """After a gap, some is kept in hand. What a slow network heaped up goes faster."""
-        fresh = [self._pieces.popleft() for _ in range(len(self._pieces))]
-        held = np.concatenate([self._held, *fresh])
+        held = self._held
         start = self._tick + round(_IN_HAND_SECONDS * self._rate)
         if not self._playing and 0 < len(held) < start:
-            self._taken -= start - len(held)
             held = np.pad(held, (start - len(held), 0))
         behind = min(self._spare) > _SPARE_SECONDS * self._rate
         wanted = self._tick * 2 if behind else self._tick
-        audio, self._held = np.split(held, [wanted])
+        audio, self._held = held[:wanted], held[wanted:]
         self._playing = len(audio) == wanted
-        self._taken += len(audio)
         self._spare.append(len(self._held))
         return audio if len(audio) == wanted else np.pad(audio, (0, wanted - len(audio)))
 
@@ -123,15 +116,18 @@ def camera_blocks(url: str, sample_rate: int, channel: int | None, stop: threadi
     """Audio until `stop`, over as many connections as that takes."""
     import av
 
-    from earmuff.audio.decoder import decode_stream
+    from earmuff.audio.decoder import LiveDecoder
+
+    def waiting() -> float:
+        return decoder.seconds + buffer.seconds
 
     def receive() -> None:
         patience = (_OPEN_SECONDS, FILL_SECONDS)
         with av.open(url, options=_OPTIONS, timeout=patience, metadata_errors="ignore") as stream:
-            opened = decode_stream(stream, _Naps().after_frame)
-            for audio in mono_blocks(opened, sample_rate, channel):
-                buffer.put(audio)
-                while buffer.seconds > _MOST_SECONDS and not stop.wait(HOP_SECONDS):
+            naps = _Naps()
+            for seconds in decoder.read(stream):
+                naps.after_frame(seconds)
+                while waiting() > _MOST_SECONDS and not stop.wait(HOP_SECONDS):
                     pass
                 if stop.is_set():
                     return
@@ -139,8 +135,11 @@ def camera_blocks(url: str, sample_rate: int, channel: int | None, stop: threadi
     played, gap, reported = False, False, ""
     while not stop.is_set():
         buffer, due = JitterBuffer(sample_rate), next_tick(now(), HOP_SECONDS)
+        decoder = LiveDecoder(sample_rate, channel)
         receiving = Task(receive)
-        while (buffer.seconds or not receiving.done) and not stop.wait(due - now()):
+        while (not receiving.done or waiting()) and not stop.wait(due - now()):
+            for audio in decoder.take():
+                buffer.put(audio)
             if now() - due > _ASLEEP_SECONDS:
                 due, gap = next_tick(now(), HOP_SECONDS) - HOP_SECONDS, played
             if buffer.seconds or now() - buffer.heard_at < FILL_SECONDS:
