@@ -21,7 +21,7 @@ RULE = Rule(threshold=0.5, release=0.1, persistence=1, join_windows=6)
 """A head's bias is set so that its threshold is a logit of 0."""
 
 _FIT_SECONDS, _TUNE_SECONDS = 900, 300
-_MARGIN_OVER_TALK, _LEAST_RECALL, _SPEECH = 1.0, 0.5, 0.33
+_MARGIN_OVER_TALK, _LEAST_RECALL, _SPEECH = 3.0, 0.5, 0.33
 
 
 def new_label(course: Course, name: str) -> str:
