@@ -45,12 +45,10 @@ class LiveDecoder:
     def take(self) -> Iterator[Audio]:
         fresh = [self._frames.popleft() for _ in range(len(self._frames))]
         for mono, run in groupby(fresh, itemgetter(0)):
-            queue = av.AudioFifo()
-            for _, frame in run:
-                frame.pts = None
-                queue.write(frame)
-            self._taken += queue.samples / queue.sample_rate
-            yield from map(mono.push, map(_samples, queue.read_many(0)))
+            frames = [frame for _, frame in run]
+            samples = sum(frame.samples for frame in frames)
+            self._taken += samples / frames[0].sample_rate
+            yield from map(mono.push, _blocks(frames, samples))
 
 
 def sound_tracks(container: InputContainer) -> list[av.AudioStream]:
@@ -89,7 +87,7 @@ def _layout(frame: av.AudioFrame) -> tuple[int, int, str, str]:
     return frame.sample_rate, layout.nb_channels, layout.name, frame.format.name
 
 
-def _blocks(frames: Iterator[av.AudioFrame], size: int) -> Iterator[Floats]:
+def _blocks(frames: Iterable[av.AudioFrame], size: int) -> Iterator[Floats]:
     queue = av.AudioFifo()
     try:
         for frame in frames:
